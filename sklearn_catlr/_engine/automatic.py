@@ -1,0 +1,181 @@
+"""The automatic step rule: L-BFGS on top of an estimate of the inverse Hessian."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .design import Design
+from .optimize import Stop
+from .preconditioner import Preconditioner
+from .sample_space import RowBasis
+from .threads import serial_blas
+
+HISTORY_BYTES = 60e6
+RESOLUTION = 1e-15  # of a mean of logarithms of float64 probabilities
+
+
+class _History:
+    """The latest steps, from which L-BFGS corrects the preconditioner.
+
+    Keeping each preconditioned change means one preconditioning a step, not two.
+    """
+
+    def __init__(self, weights: np.ndarray) -> None:
+        length = int(np.clip(HISTORY_BYTES / (3 * weights.nbytes), 3, 30))
+        self.pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
+        self.pairs = deque(maxlen=length)
+
+    def add(self, step: np.ndarray, change: np.ndarray, solved: np.ndarray) -> None:
+        curvature = np.vdot(step, change)
+        if curvature > 0 and np.vdot(change, solved) > 0:
+            self.pairs.append((step, change, solved, curvature))
+
+    def direction(
+        self, gradient: np.ndarray, solved_gradient: np.ndarray
+    ) -> np.ndarray:
+        q, z, amounts = gradient.copy(), solved_gradient.copy(), []
+        for step, change, solved, curvature in reversed(self.pairs):
+            amounts.append(np.vdot(step, q) / curvature)
+            q -= amounts[-1] * change
+            z -= amounts[-1] * solved
+        if self.pairs:
+            _, change, solved, curvature = self.pairs[-1]
+            z *= curvature / np.vdot(change, solved)
+        for step, change, _, curvature in self.pairs:
+            z += (amounts.pop() - np.vdot(change, z) / curvature) * step
+        return -z
+
+
+class Automatic:
+    """Steps of its own choosing, until the objective is within ``tol`` of its optimum.
+
+    With a ``basis``, the work is done on the small square problem that it gives.
+    """
+
+    steps_per_report = 1
+
+    def __init__(
+        self, design: Design, start: np.ndarray, tol: float, basis: RowBasis | None
+    ) -> None:
+        self._design = basis.reduce(design) if basis else design
+        self._position = basis.to_coordinates(start) if basis else start
+        self._basis, self._tol = basis, tol
+        self._steps = self._descend()
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._basis.to_weights(self._position) if self._basis else self._position
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        # NumPy and SciPy each bring a BLAS, whose idle threads would fight each other.
+        with serial_blas, self._design.running():
+            yield
+
+    def advance(self, n_steps: int) -> tuple[np.ndarray, Stop | None]:
+        try:
+            cost, stop = next(self._steps)
+        except FloatingPointError:
+            cost, stop = np.nan, Stop.NOT_FINITE
+        return np.array([[cost]]), stop
+
+    def _evaluate(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        cost, gradient = self._design.propagate(weights)
+        return cost.item(), gradient
+
+    def _search(
+        self, cost: float, direction: np.ndarray, slope: float
+    ) -> tuple[float, float, np.ndarray] | None:
+        """Backtrack from the full step; return the length, cost and gradient found."""
+        length, noise = 1.0, 1e3 * RESOLUTION * cost + RESOLUTION
+        for _ in range(40 if -np.inf < slope < 0 else 0):
+            new_cost, gradient = self._evaluate(self._position + length * direction)
+            rise = new_cost - cost
+            if -slope * length < noise:  # too small a gain to show in the cost
+                rise = length * (slope + np.vdot(gradient, direction)) / 2
+            if rise <= 1e-4 * slope * length and new_cost <= cost + noise:
+                return length, new_cost, gradient
+            parabola = -slope * length / (2 * (rise - slope * length))
+            length *= min(0.5, max(0.1, parabola))
+            if self._design.dtype == np.float32 and -slope * length < 1e-8 * cost:
+                break
+        return None
+
+    def _start(self) -> tuple[float, np.ndarray]:
+        cost, gradient = self._evaluate(self._position)
+        if self._position.any() and not cost < np.log(self._design.link.n_classes):
+            self._position = np.zeros_like(self._position)  # a better start than that
+            cost, gradient = self._evaluate(self._position)
+        if not np.isfinite(cost + gradient.sum()):
+            raise FloatingPointError
+        return cost, gradient
+
+    def _descend(self) -> Iterator[tuple[float, Stop | None]]:
+        design = self._design
+        cost, gradient = self._start()
+        precondition, history = Preconditioner(design), _History(gradient)
+        share = design.rows.share
+        # Below this cost, even the lightest sample is on its own side.
+        flawless = 0 if design.penalty.any() else np.log(2) * share[share > 0].min()
+        costs, refresh = [cost], True
+        while True:
+            if refresh:
+                precondition.refresh(self._position)
+                solved, refreshed_at, age = precondition(gradient), cost, 0
+                history.pairs.clear()
+            direction = history.direction(gradient, solved)
+            slope = float(np.vdot(gradient, direction))
+            estimate = max(abs(slope), np.vdot(gradient, solved)) / 2
+            allowed = self._tol * cost + RESOLUTION
+            close = precondition.gap(gradient, estimate, len(costs)) <= allowed
+
+            found = self._search(cost, direction, slope)
+            if design.dtype == np.float32 and (found is None or estimate < allowed):
+                design.dtype = (
+                    np.float64
+                )  # float32 got us near, but cannot tell how near
+                cost, gradient = self._evaluate(self._position)
+                solved, refresh = precondition(gradient), False
+                continue
+            if found is None:
+                if not age and not precondition.damping:
+                    yield cost, Stop.CONVERGED if close else Stop.STALLED
+                refresh, precondition.damping = True, 0
+                continue
+            length, cost, new_gradient = found
+            step, new_solved = length * direction, precondition(new_gradient)
+            history.add(step, new_gradient - gradient, new_solved - solved)
+            self._position = self._position + step
+            gradient, solved, age = new_gradient, new_solved, age + 1
+            costs.append(cost)
+
+            # The estimate can be wrong, so two more things must agree with it: the
+            # last part of the descent gained little, and the Hessian is from nearby.
+            settled = costs[-2 - len(costs) // 8] - cost <= allowed / 2
+            moved = refreshed_at - cost
+            current = moved <= 1e3 * allowed and not precondition.damping
+            stop = None
+            if cost < flawless:
+                stop = Stop.SEPARATED
+            elif close and settled and current:
+                stop = Stop.CONVERGED
+            elif len(costs) > 100 and costs[-100] - cost <= 1e3 * RESOLUTION * cost:
+                stop = Stop.STALLED
+            yield costs[-2], stop
+
+            due = age >= precondition.price / 2
+            refresh = due and moved > 0.01 * cost
+            if length < 0.05 and age == 1:
+                # Rows that the model is sure of have no curvature, yet bar a long step.
+                precondition.damping = max(10 * precondition.damping, 1e-3 * cost)
+                refresh = True
+            elif close and not current:
+                precondition.damping, refresh = 0, True
+            elif precondition.damping and due:
+                precondition.damping *= 0.2 if precondition.damping > 1e-9 * cost else 0
+                refresh = True
+            elif age >= 50 + 4 * precondition.price:
+                precondition.sample_more()
+                refresh = True

@@ -1,0 +1,64 @@
+"""Two ways to invert one group's block of the Hessian, ``curvature + ridge * I``.
+
+A ``blurred`` block may overstate the curvature by far in some directions, and so
+understate the distance to the optimum.
+"""
+
+import numpy as np
+from scipy.linalg import get_blas_funcs, get_lapack_funcs
+
+
+class DenseBlock:
+    """The Cholesky factor of the whole block. Overwrites ``curvature``."""
+
+    def __init__(self, curvature: np.ndarray, ridge: np.ndarray) -> None:
+        d = len(curvature)
+        # A unit diagonal makes the columns' units irrelevant, even in float32.
+        self._scale = 1 / np.sqrt(curvature.diagonal().clip(0) + ridge)
+        scale = self._scale.astype(curvature.dtype)
+        curvature *= scale
+        curvature *= scale[:, None]
+        potrf, pocon = get_lapack_funcs(("potrf", "pocon"), (curvature,))
+        self._trsv = get_blas_funcs("trsv", (curvature,))
+        jitter = 2 * np.sqrt(d) * float(np.finfo(curvature.dtype).eps)
+        while True:
+            curvature.flat[:: d + 1] = 1 + jitter
+            self._factor, failed = potrf(curvature.T, lower=True, clean=False)
+            if not failed or jitter > 1e30:
+                break
+            jitter *= 30
+        least_eigenvalue, _ = pocon(self._factor, 1.0, uplo="L")
+        self.blurred = not least_eigenvalue > 2 * jitter
+
+    def solve(self, v: np.ndarray) -> np.ndarray:
+        v = self._trsv(self._factor, v * self._scale, lower=True)
+        return self._trsv(self._factor, v, lower=True, trans=1) * self._scale
+
+
+class SketchedBlock:
+    """The block's leading directions (a Nystrom sketch) plus the rest's diagonal.
+
+    ``sketch`` is ``curvature @ probes``. With no probes, this is just the diagonal.
+    """
+
+    blurred = True
+
+    def __init__(
+        self,
+        sketch: np.ndarray,
+        probes: np.ndarray,
+        diagonal: np.ndarray,
+        ridge: np.ndarray,
+    ) -> None:
+        values, vectors = np.linalg.eigh(probes.T @ sketch)
+        noise = 10 * np.finfo(probes.dtype).eps
+        kept = values > noise * values.max(initial=0)
+        leading = sketch @ (vectors[:, kept] / np.sqrt(values[kept]))
+        rest = diagonal - np.vecdot(leading, leading)
+        self._diagonal = np.maximum(rest, 1e-6 * diagonal.clip(0)) + ridge
+        scaled = leading / self._diagonal[:, None]
+        inner = np.linalg.cholesky(np.eye(kept.sum()) + leading.T @ scaled)
+        self._correction = np.linalg.inv(inner) @ scaled.T  # by Woodbury's identity
+
+    def solve(self, v: np.ndarray) -> np.ndarray:
+        return v / self._diagonal - (self._correction @ v) @ self._correction
