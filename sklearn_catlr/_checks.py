@@ -1,0 +1,222 @@
+"""Checks on the classifiers' parameters and data, with errors that give the remedy."""
+
+from collections.abc import Callable
+from functools import wraps
+from numbers import Integral, Real
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import validate_data
+
+from ._engine.solve import is_dask
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+FLOATS = (np.float64, np.float32)
+
+
+def all_or_nothing(fit: Method) -> Method:
+    """Make a fit that fails leave its estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    return cast(Method, guarded)
+
+
+def check_number(
+    name: str,
+    value: Any,
+    *,
+    whole: bool = False,
+    zero: bool = False,
+    auto: bool = False,
+) -> None:
+    """Require a positive, finite number, or 0 or "auto" where those are allowed."""
+    if auto and isinstance(value, str) and value == "auto":
+        return
+    is_number = (
+        isinstance(value, Integral if whole else Real) and type(value) is not bool
+    )
+    if is_number and (0 < value < np.inf or (zero and value == 0)):
+        return
+    wanted = f"a {'non-negative' if zero else 'positive'} "
+    wanted += ("integer" if whole else "number") + (' or "auto"' if auto else "")
+    error = ValueError if is_number or isinstance(value, str) else TypeError
+    raise error(f"{name} must be {wanted}, got {value!r}.")
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}.")
+
+
+def with_known_rows(X: Any) -> Any:
+    """Return a Dask array with whole rows in each chunk, and known chunk sizes."""
+    if not hasattr(X, "chunks"):
+        X = X.to_dask_array(lengths=True)
+    if np.isnan(X.shape).any():
+        X = X.copy().compute_chunk_sizes()
+    return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+
+
+def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """Return X as float rows: an array, a CSR matrix or a Dask array.
+
+    NaN and infinity are not looked for, as that would cost as much as a step. They
+    show in the results, and `explain_non_finite` then names them.
+    """
+    if (
+        type(X) is np.ndarray
+        and X.dtype in FLOATS
+        and not reset
+        and X.shape[1:] == (estimator.n_features_in_,)
+        and len(X)
+        and not hasattr(estimator, "feature_names_in_")
+    ):
+        return X  # for one row, the checks below take longer than the prediction
+    first = X[0] if isinstance(X, list | tuple) and len(X) else 0
+    if getattr(X, "ndim", 0) > 2 or np.ndim(first) > 1 or isinstance(first, str):
+        raise ValueError(
+            "X must have one row of numbers per sample. For images, put an "
+            "ImageFlattener first: make_pipeline(ImageFlattener(), classifier)."
+        )
+    if is_dask(X):
+        rows = with_known_rows(X)
+        if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "biuf":
+            raise ValueError(f"X must be a 2-D array of numbers, got {rows}.")
+        validate_data(estimator, rows, reset=reset, skip_check_array=True)
+        return rows
+    return validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr",
+        dtype=FLOATS,
+        ensure_all_finite=False,
+    )
+
+
+def explain_non_finite(X: Any, otherwise: str) -> ValueError:
+    """Return the error for results that are not finite, or raise X's own."""
+    if not is_dask(X):
+        with np.errstate(all="ignore"):
+            assert_all_finite(X, input_name="X")
+    elif not np.isfinite(X).all().compute():
+        return ValueError("Input X contains NaN or infinity.")
+    return ValueError(otherwise)
+
+
+def check_labels(y: Any, shape: tuple[int, int]) -> np.ndarray:
+    """Return 1-D labels for an X of this shape."""
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        if len(labels) == 1:
+            transpose = ", and X.T" if labels.size == shape[1] != shape[0] else ""
+            raise ValueError(
+                f"y has the course's shape {labels.shape}: pass y.ravel(){transpose}."
+            )
+        raise ValueError(
+            f"y has shape {labels.shape}, but must hold one label per sample. "
+            "If it is one-hot, pass y.argmax(axis=1)."
+        )
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if len(labels) != shape[0]:
+        hint = " If its samples are columns, pass X.T." * (len(labels) == shape[1])
+        raise ValueError(
+            f"Inconsistent numbers of samples: y has {len(labels)} labels and X has "
+            f"shape {shape}.{hint}"
+        )
+    if labels.dtype.kind == "f":
+        assert_all_finite(labels, input_name="y")
+    if labels.dtype.kind == "c" or (labels.dtype.kind == "f" and (labels % 1).any()):
+        raise ValueError("Unknown label type: continuous. y must hold classes.")
+    if labels.dtype == object and not all(isinstance(label, str) for label in labels):
+        raise ValueError(
+            "Unknown label type: y has missing or mixed values. Drop those rows, or "
+            "convert y to strings or to a numeric dtype."
+        )
+    return labels
+
+
+def check_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_samples)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_samples, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, not {(n_samples,)}."
+        )
+    if weights.min() < 0 or not 0 < weights.max() < 1e300 / n_samples:
+        raise ValueError("Sample weights must be finite, >= 0, and not all zero.")
+    return weights
+
+
+def weigh_classes(
+    class_weight: Any, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the sample weights times the weights of their classes."""
+    if class_weight is None:
+        return weights
+    used = weights > 0
+    factors = compute_class_weight(
+        class_weight, classes=classes, y=labels[used], sample_weight=weights[used]
+    )
+    if not (np.isfinite(factors).all() and factors.min() >= 0):
+        raise ValueError(f"Class weights must be finite and >= 0, got {class_weight}.")
+    return weights * factors[encode(labels, classes)]
+
+
+def encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return indices into ``classes``. Other labels, which have no weight, get any."""
+    if len(classes) == 2:
+        return (labels == classes[1]).astype(np.intp)
+    return np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
+
+
+def classes_and_weights(
+    labels: np.ndarray, weights: np.ndarray, class_weight: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes that carry weight, and the weights with ``class_weight``."""
+    classes = np.unique(labels if weights.all() else labels[weights > 0])
+    if class_weight is not None:
+        weights = weigh_classes(class_weight, classes, labels, weights)
+        classes = np.unique(labels[weights > 0])
+    if len(classes) < 2:
+        raise ValueError(
+            "Fitting needs two classes with positive weight, but the data has "
+            f"{'only one class' if len(classes) else 'none'}: {classes.tolist()}."
+        )
+    return classes, weights
+
+
+def stream_classes(
+    given: Any, known: np.ndarray | None, labels: np.ndarray
+) -> np.ndarray:
+    """Return a stream's classes, once they are seen to cover this batch's labels."""
+    classes = known if given is None else np.unique(np.asarray(given))
+    if classes is None or len(classes) < 2:
+        raise ValueError("The first call to partial_fit needs classes, two or more.")
+    if known is not None and not np.array_equal(classes, known):
+        raise ValueError(
+            f"classes={given!r} differs from the earlier {known.tolist()}."
+        )
+    unknown = set(np.unique(labels).tolist()) - set(classes.tolist())
+    if unknown:
+        raise ValueError(f"y has labels that are not in classes: {sorted(unknown)}.")
+    return classes

@@ -1,0 +1,244 @@
+"""The estimator, which validates, assembles the engine's parts and runs them."""
+
+import warnings
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.exceptions import ConvergenceWarning
+
+from . import _checks as checks
+from ._engine.design import Design
+from ._engine.fixed_rate import FixedRate
+from ._engine.optimize import Solution, StepRule, optimize
+from ._engine.solve import make_design, step_rule, zero_weights
+from ._engine.stream import Streaming, StreamState
+from ._linear_model import LinearClassifier
+from ._outcome import automatic_warning, fixed_rate_warning, require_finite
+from ._progress import FitProgress
+
+
+class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
+    """Logistic regression by gradient descent, at your rate or at its own.
+
+    It minimises the weighted mean log loss plus
+    ``alpha / (2 * sum of weights) * ||coef_||**2``, with a sigmoid for two classes and
+    a softmax for more. The intercept is not penalised. Results are deterministic.
+
+    Parameters
+    ----------
+    learning_rate : float or "auto", default="auto"
+        A number takes exactly ``num_iterations`` textbook full-batch steps.
+        ``"auto"`` descends to the optimum with steps of its own.
+    num_iterations : int, default=2000
+        The number of steps, or under ``"auto"`` their limit.
+    alpha : float or "auto", default="auto"
+        The strength of the L2 penalty, ``1 / C``. ``"auto"`` is 0 at a fixed rate, as
+        in the course, and otherwise 1, as in scikit-learn.
+    tol : float, default=1e-6
+        How near the optimal objective to end, relative to it. Unused at a fixed rate.
+    fit_intercept : bool, default=True
+        Whether to learn an intercept.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's samples.
+    warm_start : bool, default=False
+        Whether ``fit`` starts from the previous fit's weights, not from zero.
+    verbose : int, default=0
+        If positive, print the cost: every 100th step's, or under ``"auto"`` each one's.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weights: float32 if ``X`` was, else float64.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The intercepts.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels, less any whose samples all had zero weight.
+    n_iter_ : int
+        The number of steps taken.
+    loss_curve_ : ndarray of shape (n_iter_,)
+        The objective before every step.
+    n_features_in_ : int
+        The number of columns of ``X``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had them.
+
+    Warns
+    -----
+    ConvergenceWarning
+        At a fixed rate, if the loss ends oscillating or above its start. Under
+        ``"auto"``, if the optimum was not reached or does not exist.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_catlr import GDLogisticRegression
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(GDLogisticRegression().fit(X, y).score(X, y), 2)
+    0.97
+    """
+
+    def __init__(
+        self,
+        learning_rate: float | str = "auto",
+        num_iterations: int = 2000,
+        *,
+        alpha: float | str = "auto",
+        tol: float = 1e-6,
+        fit_intercept: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.num_iterations = num_iterations
+        self.alpha = alpha
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    def _check_params(self) -> None:
+        checks.check_number("learning_rate", self.learning_rate, auto=True)
+        checks.check_number("num_iterations", self.num_iterations, whole=True)
+        checks.check_number("alpha", self.alpha, zero=True, auto=True)
+        checks.check_number("tol", self.tol)
+        checks.check_flag("fit_intercept", self.fit_intercept)
+        checks.check_flag("warm_start", self.warm_start)
+        if not isinstance(self.verbose, bool):
+            checks.check_number("verbose", self.verbose, whole=True, zero=True)
+
+    def _alpha(self) -> float:
+        return float(
+            self.learning_rate == "auto" if self.alpha == "auto" else self.alpha
+        )
+
+    def _weights(self) -> np.ndarray:
+        intercept = self.intercept_ * self.fit_intercept
+        return np.column_stack((self.coef_, intercept)).astype(float)
+
+    def _attributes(self, weights: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
+        w, b = weights[:, :-1], weights[:, -1]
+        return {"coef_": w.astype(dtype), "intercept_": b.astype(dtype)}
+
+    def _keep(self, solution: Solution, design: Design) -> None:
+        require_finite(solution.weights, design)
+        self.__dict__.update(self._attributes(solution.weights, design.data_dtype))
+
+    @checks.all_or_nothing
+    @with_callbacks
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the weights. Float ``X`` is neither copied nor changed.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 acts as a repeated row, and 0 as a dropped one.
+
+        Returns
+        -------
+        self : GDLogisticRegression
+        """
+        self._check_params()
+        warm = self.warm_start and hasattr(self, "coef_")
+        X = checks.check_features(self, X, reset=not warm)
+        labels = checks.check_labels(y, X.shape)
+        weights = checks.check_weights(sample_weight, len(labels))
+        classes, weights = checks.classes_and_weights(
+            labels, weights, self.class_weight
+        )
+        if warm and not np.array_equal(classes, self.classes_):
+            raise ValueError(
+                f"warm_start needs the earlier classes, {self.classes_.tolist()}, "
+                f"but y has {classes.tolist()}."
+            )
+        self.classes_ = classes
+        targets = checks.encode(labels, classes)
+        design = make_design(
+            X, targets, len(classes), weights, self._alpha(), self.fit_intercept
+        )
+
+        start = self._weights() if warm else zero_weights(design)
+        rate, n_steps = self.learning_rate, int(self.num_iterations)
+        rule = step_rule(design, start, rate, n_steps, self.tol)
+        data = {"X": X, "y": labels, "metadata": {"sample_weight": sample_weight}}
+        progress = FitProgress(self, rule, design.data_dtype, data)
+        solution = optimize(rule, n_steps, progress.report)
+        self._keep(solution, design)
+        self.loss_curve_, self.n_iter_ = solution.costs[:, 0], len(solution.costs)
+        self.__dict__.pop("_stream", None)
+        progress.finish()
+
+        if isinstance(rate, str):
+            message = automatic_warning(solution)
+        else:
+            message = fixed_rate_warning(solution, design, rate)
+        if message:
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return self
+
+    @checks.all_or_nothing
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Take one step on one batch of a stream.
+
+        At a fixed rate it is a textbook step. Under ``"auto"`` each weight gets a
+        shrinking step of its own, whatever the scale of the features. The penalty is
+        ``alpha`` over the total weight of all batches so far, and
+        ``class_weight="balanced"`` goes by their labels.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The batch's features.
+        y : array-like of shape (n_samples,)
+            Its labels.
+        classes : array-like of shape (n_classes,), default=None
+            Every label of the stream. Required on the first call.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights of the batch's rows.
+
+        Returns
+        -------
+        self : GDLogisticRegression
+        """
+        self._check_params()
+        first = not hasattr(self, "coef_")
+        X = checks.check_features(self, X, reset=first)
+        labels = checks.check_labels(y, X.shape)
+        known = None if first else self.classes_
+        self.classes_ = checks.stream_classes(classes, known, labels)
+        weights = checks.check_weights(sample_weight, len(labels))
+        targets = checks.encode(labels, self.classes_)
+        stream = self._stream = copy(getattr(self, "_stream", None)) or StreamState()
+        if self.class_weight == "balanced":
+            weights = stream.balance(targets, weights, len(self.classes_))
+        else:
+            weights = checks.weigh_classes(
+                self.class_weight, self.classes_, labels, weights
+            )
+        if not weights.any():
+            raise ValueError("class_weight gives every row of this batch zero weight.")
+        stream.weight += weights.sum()
+        alpha = self._alpha() * weights.sum() / stream.weight
+        design = make_design(
+            X, targets, len(self.classes_), weights, alpha, self.fit_intercept
+        )
+        start = zero_weights(design) if first else self._weights()
+        rule: StepRule
+        if self.learning_rate == "auto":
+            rule = Streaming(design, start, stream)
+        else:
+            rule = FixedRate(design, start, self.learning_rate, 1)
+        solution = optimize(rule, 1)
+        self._keep(solution, design)
+        self.loss_curve_ = np.append([] if first else self.loss_curve_, solution.costs)
+        self.n_iter_ = len(self.loss_curve_)
+        return self

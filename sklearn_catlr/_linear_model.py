@@ -1,0 +1,126 @@
+"""Predictions from fitted weights, shared by both classifiers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import log_expit, log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from ._checks import check_features, explain_non_finite
+from ._engine.links import link_for
+from ._engine.solve import is_dask
+
+
+@np.errstate(all="ignore")
+def logits(X: Any, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+    Z = coef @ X.T  # (outputs, samples), as in the engine
+    Z += intercept[:, None]
+    if not np.isfinite(Z).all():
+        raise explain_non_finite(X, "X holds values so large that the logits overflow.")
+    return Z
+
+
+def class_indices(Z: np.ndarray) -> np.ndarray:
+    """Return each sample's winning class; a tie goes to the first."""
+    return (Z[0] > 0).astype(np.intp) if len(Z) == 1 else Z.argmax(axis=0)
+
+
+def _scores(Z: np.ndarray) -> np.ndarray:
+    return Z[0] if len(Z) == 1 else Z.T
+
+
+def _probabilities(Z: np.ndarray) -> np.ndarray:
+    activate = link_for(max(2, len(Z))).activate
+    return activate(np.concatenate((-Z, Z)) if len(Z) == 1 else Z).T
+
+
+def _log_probabilities(Z: np.ndarray) -> np.ndarray:
+    return (log_expit(np.concatenate((-Z, Z))) if len(Z) == 1 else log_softmax(Z, 0)).T
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier with ``coef_``, ``intercept_`` and ``classes_``."""
+
+    coef_: np.ndarray
+    intercept_: np.ndarray
+    classes_: np.ndarray
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _from_logits(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> Any:
+        if not hasattr(self, "coef_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
+        X = check_features(self, X, reset=False)
+        coef, intercept = self.coef_, self.intercept_
+        if not is_dask(X):
+            return finish(logits(X, coef, intercept))
+
+        def on_block(block: np.ndarray) -> np.ndarray:
+            return finish(logits(block, coef, intercept))
+
+        sample = on_block(np.zeros((1, X.shape[1]), X.dtype))
+        return X.map_blocks(
+            on_block,
+            chunks=(X.chunks[0], *sample.shape[1:]),
+            drop_axis=1 if sample.ndim == 1 else None,
+            meta=sample[:0],
+        )
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the logits. Like the other predictions, lazy if ``X`` is a Dask array.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        logits : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, the log-odds of ``classes_[1]``.
+        """
+        return self._from_logits(X, _scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the likeliest class of each row. A tie goes to the earlier class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+        """
+        return self._from_logits(X, lambda Z: self.classes_[class_indices(Z)])
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each class, in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+        """
+        return self._from_logits(X, _probabilities)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Return log-probabilities, which stay finite where probabilities round to 0.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+        """
+        return self._from_logits(X, _log_probabilities)
