@@ -1,0 +1,239 @@
+"""Images to rows of pixels."""
+
+from copy import copy
+from itertools import pairwise, product
+from math import prod
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._engine.solve import is_dask
+from ._engine.threads import thread_map, threads_allowed
+from ._images import (
+    Batch,
+    ImageTransformer,
+    arrays_in,
+    as_batch,
+    is_image_shape,
+    is_picture,
+    refuse_lone_image,
+    to_rgb,
+)
+from ._reader import DEFAULT_SIZE, check_size
+
+
+def _divide(pixels: np.ndarray, white: float, out: np.ndarray) -> None:
+    n_threads = min(threads_allowed(), len(out)) if out.size > 2**19 else 1
+    edges = np.linspace(0, len(out), n_threads + 1).astype(int)
+
+    def divide(rows: slice) -> None:
+        target = out[rows].reshape(pixels[rows].shape)
+        np.divide(pixels[rows], white, out=target, dtype=out.dtype)
+
+    with thread_map(n_threads) as run:
+        list(run(divide, [slice(*pair) for pair in pairwise(edges)]))
+
+
+class ImageFlattener(ImageTransformer):
+    """Turn images into rows of pixels scaled to 0..1.
+
+    It takes an array with one image a row (2-D counts as already flat), a Dask array,
+    or a list of arrays, PIL images or paths. Files are read at the fitted shape.
+
+    Parameters
+    ----------
+    size : (height, width), int or None, default=None
+        Resize every image to this. With None, arrays keep their size and must all
+        agree, and fitting on files reads them at 64 x 64.
+    scale : float or "auto", default="auto"
+        The value of white in arrays. With ``"auto"`` it is 255 for uint8. For other
+        types ``fit`` learns it (1, 255 or 65535), and pixels that later disagree are
+        an error. Floats on both sides of zero are left as they are.
+    dtype : np.float64 or np.float32, default=np.float64
+        The type of the result. float32 halves the memory.
+
+    Attributes
+    ----------
+    image_shape_ : tuple of int
+        The shape of one image.
+    n_features_in_ : int
+        The number of values in one image.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_catlr import ImageFlattener
+    >>> ImageFlattener().fit_transform(np.full((5, 2, 1, 3), 51, np.uint8))[0]
+    array([0.2, 0.2, 0.2, 0.2, 0.2, 0.2])
+    """
+
+    def __init__(
+        self,
+        size: tuple[int, int] | int | None = None,
+        *,
+        scale: float | str = "auto",
+        dtype: Any = np.float64,
+    ) -> None:
+        self.size = size
+        self.scale = scale
+        self.dtype = dtype
+
+    def _shape_of(self, batch: Batch) -> tuple[int, ...]:
+        arrays = arrays_in(batch)
+        shape = arrays[0].shape[1:] if arrays else (*DEFAULT_SIZE, 3)
+        if self.size is None:
+            return shape
+        if not is_image_shape(shape):
+            raise ValueError(
+                "To resize them, images must be (height, width) or (height, width, "
+                f"channels) with 1, 3 or 4 channels, but their shape is {shape}."
+            )
+        return (*check_size(self.size), *shape[2:])
+
+    def _fit(self, X: Any, batch: Batch) -> None:
+        if np.dtype(self.dtype) not in (np.float32, np.float64):
+            raise ValueError(f"dtype must be float32 or float64, got {self.dtype!r}.")
+        self.image_shape_ = self._shape_of(batch)
+        self.__dict__.pop("feature_names_in_", None)
+        if len(self.image_shape_) == 1:
+            validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = prod(self.image_shape_)
+        if isinstance(batch, list):
+            self._check_items(batch)
+
+    def _is_fitted_shape(self, shape: tuple[int, ...]) -> bool:
+        fitted = self.image_shape_
+        return shape in (fitted, (*fitted, 1), (prod(fitted),)) or (*shape, 1) == fitted
+
+    def _check_shape(self, shape: tuple[int, ...], what: str) -> None:
+        fitted = self.image_shape_
+        same_channels = is_image_shape(shape) and prod(shape[2:]) == prod(fitted[2:])
+        if self._is_fitted_shape(shape) or (self.size is not None and same_channels):
+            return
+        if len(shape) == len(fitted) == 1 and what == "Each image":
+            raise ValueError(
+                f"X has {shape[0]} features, but ImageFlattener is expecting "
+                f"{fitted[0]} features as input."
+            )
+        remedy = "Convert it to that layout, with the channels last."
+        if same_channels and len(fitted) > 1:
+            remedy = "Resize it, or fit with ImageFlattener(size=(height, width))."
+        raise ValueError(
+            f"{what} has shape {shape}, where {fitted} is expected. {remedy}"
+        )
+
+    def _check_items(self, batch: list[Any]) -> None:
+        for index, item in enumerate(batch):
+            if not is_picture(item):
+                self._check_shape(item.shape, f"Item {index}")
+            elif not is_image_shape(self.image_shape_):
+                raise ValueError(
+                    f"Files cannot be read at the shape {self.image_shape_}. Fit on "
+                    "images of shape (height, width) or (height, width, channels)."
+                )
+
+    def _read(self, batch: Batch) -> np.ndarray:
+        """Return pictures and other-sized arrays at the fitted shape, as uint8."""
+        height, width, *channels = self.image_shape_
+        rgb = to_rgb(batch, (height, width), self._ranges)
+        if channels == [3]:
+            return rgb
+        tall = Image.fromarray(rgb.reshape(-1, width, 3))
+        converted = tall.convert("RGBA" if channels == [4] else "L")
+        return np.asarray(converted).reshape(len(rgb), -1)
+
+    def _flatten(self, batch: Batch) -> np.ndarray:
+        out = np.empty((len(batch), self.n_features_in_), self.dtype)
+        if not len(batch):
+            return out
+        if isinstance(batch, list):
+            to_read = []
+            for index, item in enumerate(batch):
+                if is_picture(item) or not self._is_fitted_shape(item.shape):
+                    to_read.append(index)
+                else:
+                    out[index] = item.ravel() / self._ranges.white(item[None])
+            for start in range(0, len(to_read), 1024):
+                indices = to_read[start : start + 1024]
+                pixels = self._read([batch[index] for index in indices])
+                out[indices] = pixels.reshape(len(indices), -1) / 255
+        elif self._is_fitted_shape(batch.shape[1:]):
+            _divide(batch, self._ranges.white(batch), out)
+        else:
+            _divide(self._read(batch), 255, out)
+        return out
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Flatten and scale the images; lazily, if they are a Dask array.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, ...), or list of arrays, PIL images or paths
+
+        Returns
+        -------
+        rows : ndarray of shape (n_images, height * width * channels)
+        """
+        check_is_fitted(self, "image_shape_")
+        batch = as_batch(X)
+        if isinstance(batch, list):
+            self._check_items(batch)
+            return self._flatten(batch)
+        if batch.ndim == 2 and len(self.image_shape_) == 1:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        refuse_lone_image(batch, self.image_shape_)
+        self._check_shape(batch.shape[1:], "Each image")
+        if not is_dask(batch):
+            return self._flatten(batch)
+        return batch.map_blocks(
+            copy(self)._flatten,  # a later fit must not change this graph
+            chunks=(batch.chunks[0], self.n_features_in_),
+            drop_axis=range(2, batch.ndim),
+            meta=np.empty((0, 0), self.dtype),
+        )
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Fold rows back into images. The values stay in 0..1, as plots want them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, n_features_in_)
+
+        Returns
+        -------
+        images : ndarray of shape (n_images, *image_shape_)
+        """
+        check_is_fitted(self, "image_shape_")
+        rows = X if is_dask(X) else np.asarray(X)
+        if rows.shape[1:] != (self.n_features_in_,):
+            raise ValueError(
+                f"X has shape {rows.shape}, not (n_images, {self.n_features_in_})."
+            )
+        return rows.reshape(len(rows), *self.image_shape_)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return names such as ``pixel_3_7_0``, for row, column and channel.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names to keep, if the input was already flat.
+
+        Returns
+        -------
+        names : ndarray of str objects
+        """
+        check_is_fitted(self, "image_shape_")
+        if len(self.image_shape_) == 1:
+            return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        places = product(*(map(str, range(side)) for side in self.image_shape_))
+        return np.array(["_".join(("pixel", *place)) for place in places], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = [np.dtype(self.dtype).name]
+        return tags
