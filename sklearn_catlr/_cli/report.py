@@ -1,0 +1,63 @@
+"""The picture that ``catlr train --report`` draws."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._extras import require
+from .._images import is_image_shape
+from ..io._files import written_aside
+from ..plot import LossCurveDisplay, MistakesDisplay, WeightsDisplay
+
+
+def check_report(path: Path) -> None:
+    require("matplotlib", "plot")
+    if path.suffix.lower() != ".png":
+        raise ValueError(f"The report is a PNG, so {path} must end in .png.")
+
+
+def draw_report(
+    path: Path,
+    overwrite: bool,
+    pipeline: Any,
+    images: Any,
+    truth: np.ndarray,
+    probabilities: np.ndarray,
+) -> None:
+    classes = pipeline.classes_
+    has_map = is_image_shape(getattr(pipeline[0], "image_shape_", ()))
+    has_pictures = has_map or not hasattr(pipeline[0], "image_shape_")
+    has_map = has_map and len(classes) <= 32
+    layout = [["loss", "weights" if has_map else "loss"]]
+    layout += [["mistakes", "mistakes"]] * has_pictures
+    figure = require("matplotlib.figure", "plot").Figure(
+        (12, 6.8), layout="constrained"
+    )
+    figure.get_layout_engine().set(hspace=0.08, wspace=0.05, h_pad=0.1, w_pad=0.15)
+    heights = [3, 2][: len(layout)]
+    axes = figure.subplot_mosaic(layout, width_ratios=[2, 3], height_ratios=heights)
+
+    LossCurveDisplay.from_estimator(pipeline, ax=axes["loss"])
+    if has_map:
+        WeightsDisplay.from_estimator(pipeline, ax=axes["weights"])
+    if has_pictures:
+        MistakesDisplay.from_predictions(
+            images, truth, probabilities, classes, ax=axes["mistakes"], n_columns=8
+        )
+    titles = {
+        "loss": "Descent",
+        "weights": "Weights",
+        "mistakes": "Most confident mistakes",
+    }
+    for name, ax in axes.items():
+        ax.set_title(titles[name], loc="left", fontweight="bold")
+    accuracy = np.mean(classes[probabilities.argmax(axis=1)] == truth)
+    constant = np.unique(truth, return_counts=True)[1].max() / len(truth)
+    figure.suptitle(
+        f"{accuracy:.1%} right on {len(truth):,} test images "
+        f"(the best constant answer gets {constant:.1%})",
+        fontsize=15,
+    )
+    with written_aside(path, overwrite) as file:
+        figure.savefig(file, format="png", dpi=120)

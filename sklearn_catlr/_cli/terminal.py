@@ -1,0 +1,35 @@
+"""Printing in which users' names stay text: no markup, and no control characters."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def printable(text: object) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(text: object = "", style: str = "") -> None:
+    _console().print(printable(text), style=style, soft_wrap=True)
+
+
+def complain(kind: str, message: object) -> None:
+    line = printable(" ".join(str(message).split()))
+    style = "red" if kind == "Error" else "yellow"
+    _console(stderr=True).print(f"{kind}: {line}", style=style, soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, title in enumerate(header):
+        table.add_column(title, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    _console().print(table)
+    say()

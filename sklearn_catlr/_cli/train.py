@@ -1,0 +1,163 @@
+"""``catlr train``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+from .._bars import waiting
+from .._checks import check_number
+from .._classifier import GDLogisticRegression
+from .._embedder import ImageEmbedder
+from .._extras import require
+from .._flattener import ImageFlattener
+from .._images import is_image_shape
+from .._reader import DEFAULT_SIZE, check_size
+from ..io import ImageDataset, save_model
+from ..io._files import check_target
+from .choosing import choose_alpha, deal
+from .data import batches_of, features_of, fingerprints, open_data, with_pixels
+from .report import check_report, draw_report
+from .scores import show_counts, show_scores
+from .terminal import say
+
+
+@dataclass
+class Settings:
+    embedding: bool
+    learning_rate: float | None
+    iterations: int
+    size: int | None
+
+    def __post_init__(self) -> None:
+        if self.learning_rate is not None:
+            check_number("--learning-rate", self.learning_rate)
+        if self.size is not None:
+            check_number("--size", self.size, whole=True)
+        check_number("--iterations", self.iterations, whole=True)
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path], overwrite: bool) -> None:
+    taken = [path.resolve() for path in inputs]
+    for path in outputs:
+        if path.resolve() in taken:
+            raise ValueError(
+                f"{path} is named twice. Give each output a file of its own."
+            )
+        taken.append(check_target(path, overwrite, "--overwrite"))
+
+
+def _check_classes(data: ImageDataset, needed: int) -> None:
+    names, counts = np.unique(data.labels, return_counts=True)
+    if len(names) < 2:
+        raise ValueError(f"Training needs two classes, but there is only {names[0]}.")
+    if counts.min() < needed:
+        raise ValueError(
+            f'The class "{names[counts.argmin()]}" has too few images: {counts.min()}, '
+            f"where fitting and scoring need {needed}."
+        )
+
+
+def _flattener(data: ImageDataset, size: int | None) -> ImageFlattener:
+    """Return one that resizes whatever it is given later to the training size."""
+    shape = data.images.shape[1:]
+    own_size = shape[:2] if is_image_shape(shape) else None
+    return ImageFlattener(size or own_size).fit(data.images)
+
+
+def _fit(model: Any, X: Any, labels: np.ndarray, used: np.ndarray | None = None) -> Any:
+    with waiting("Fitting"):
+        return model.fit(X, labels, sample_weight=used)
+
+
+def _classifier(
+    X: Any, labels: np.ndarray, copies: np.ndarray, used: np.ndarray, settings: Settings
+) -> GDLogisticRegression:
+    model = GDLogisticRegression(settings.learning_rate or "auto", settings.iterations)
+    if settings.learning_rate:
+        how = f"rate {settings.learning_rate:g}"
+    else:
+        with waiting("Choosing alpha"):
+            model.alpha = choose_alpha(X, labels, copies, np.flatnonzero(used))
+        how = f"alpha {model.alpha:g}, chosen by cross-validation"
+    _fit(model, X, labels, used)
+    say(f"Fitted {X.shape[1]:,} features in {model.n_iter_:,} steps at {how}.")
+    say()
+    return model
+
+
+def run(
+    data_path: Path,
+    test_path: Path | None,
+    settings: Settings,
+    output: Path | None,
+    report: Path | None,
+    overwrite: bool,
+) -> None:
+    outputs = [path for path in (output, report) if path]
+    _check_outputs(outputs, [data_path, test_path or data_path], overwrite)
+    if report:
+        check_report(report)
+    if settings.embedding:
+        require("transformers", "embed")
+    sets = {"Train": open_data(data_path, "train")}
+    if test_path:
+        sets["Test"] = open_data(test_path, "test", np.unique(sets["Train"].labels))
+    _check_classes(sets["Train"], 1 + (not test_path) + (not settings.learning_rate))
+    show_counts(sets)
+
+    pixel_size = None if settings.embedding else settings.size
+    train = with_pixels(sets["Train"], check_size(pixel_size or DEFAULT_SIZE))
+    transformer: Any = _flattener(train, pixel_size)
+    labels, copies = train.labels, fingerprints(train.images, transformer)
+    if test_path:
+        test, used = sets["Test"], np.ones(len(labels), bool)
+        if n_shared := np.isin(fingerprints(test.images, transformer), copies).sum():
+            say(
+                f"Train and test share {n_shared} image{'s' * int(n_shared > 1)}, "
+                "which flatters the test score.",
+                "yellow",
+            )
+    else:
+        used = deal(labels, copies) != 0
+        say(f"With no --test, {(~used).sum():,} images are held out as the test.")
+    if settings.embedding:  # from the photos themselves, not from their small copies
+        train = sets["Train"]
+        transformer = ImageEmbedder(size=settings.size or "auto").fit(train.images)
+    X = features_of(train.images, transformer)
+
+    model = _classifier(X, labels, copies, used, settings)
+    with waiting("Scoring"):
+        fitted = np.asarray(model.predict_proba(X))
+    if test_path:
+        images, truth = test.images, test.labels
+        pipeline = make_pipeline(transformer, model)
+        probabilities = np.vstack(
+            [pipeline.predict_proba(batch) for batch in batches_of(images, "Testing")]
+        )
+    else:
+        held_out = np.flatnonzero(~used)
+        images = (
+            [train.paths[i] for i in held_out]
+            if train.paths
+            else train.images[held_out]
+        )
+        truth, probabilities = labels[held_out], fitted[held_out]
+    results = {
+        "Train": (labels[used], model.classes_[fitted[used].argmax(axis=1)]),
+        "Test": (truth, model.classes_[probabilities.argmax(axis=1)]),
+    }
+    show_scores(results, pixels=not settings.embedding)
+
+    if output:
+        final = model if test_path else _fit(clone(model), X, labels)
+        refitted = "" if test_path else ", refitted on all images,"
+        save_model(output, make_pipeline(transformer, final), overwrite=overwrite)
+        say(f"Saved the model{refitted} to {output}")
+    if report:
+        pipeline = make_pipeline(transformer, model)
+        draw_report(report, overwrite, pipeline, images, truth, probabilities)
+        say(f"Drew the report in {report}")

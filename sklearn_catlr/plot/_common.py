@@ -1,0 +1,50 @@
+"""What the displays share."""
+
+from math import ceil, sqrt
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from .._extras import require
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """Return the fitted steps of a classifier, a Pipeline or a search over either."""
+    check_is_fitted(estimator)
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if hasattr(estimator, "steps"):
+        return [step for _, step in estimator.steps]
+    return [estimator]
+
+
+def axes_or_new(ax: Any, size: tuple[float, float] = (6.4, 4.2)) -> Any:
+    if ax is not None:
+        return ax
+    pyplot = require("matplotlib.pyplot", "plot")
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def plain(name: object, limit: int = 24) -> str:
+    """Return a user's name, shortened, that Matplotlib will not read as mathematics."""
+    text = str(name)
+    return (text if len(text) <= limit else text[: limit - 1] + "…").replace("$", r"\$")
+
+
+def grid_shape(count: int, n_columns: int | None) -> tuple[int, int]:
+    n_columns = n_columns or min(count, ceil(sqrt(2 * count)))
+    return ceil(count / n_columns), n_columns
+
+
+def tiles(
+    ax: Any, count: int, shape: tuple[int, int], caption: float, width: float = 1.0
+) -> list[Any]:
+    """Divide ``ax`` into small axes, leaving the fraction ``caption`` above each."""
+    ax.set_axis_off()
+    n_rows, n_columns = shape
+    w, h = width / n_columns, 1 / n_rows
+    made = []
+    for index in range(count):
+        row, column = divmod(index, n_columns)
+        box = ((column + 0.04) * w, 1 - (row + 1) * h, 0.92 * w, (1 - caption) * h)
+        made.append(ax.inset_axes(box, xticks=[], yticks=[], frame_on=False))
+    return made

@@ -1,0 +1,120 @@
+"""The images that a model gets wrong with most confidence."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._checks import check_labels
+from .._images import arrays_in, as_batch, is_picture, to_rgb
+from .._pixel_range import PixelRanges
+from ._common import axes_or_new, grid_shape, plain, tiles
+
+PHOTO_SIZE = (160, 160)
+
+
+class MistakesDisplay:
+    """The most confident mistakes, the worst first.
+
+    Parameters
+    ----------
+    images : sequence of RGB arrays
+        The images to show.
+    true, predicted : sequences
+        Their labels, and the model's answers.
+    confidence : sequence of float
+        The probability that the model gave to each answer.
+
+    Attributes
+    ----------
+    images_ : list of AxesImage
+    ax_ : Axes
+    figure_ : Figure
+    """
+
+    def __init__(
+        self, images: Sequence[np.ndarray], true: Any, predicted: Any, confidence: Any
+    ) -> None:
+        self.images, self.confidence = images, confidence
+        self.true, self.predicted = true, predicted
+
+    def plot(self, ax: Any = None, *, n_columns: int | None = None) -> Self:
+        """Draw on ``ax`` or a new figure, ``n_columns`` images to a row."""
+        count = len(self.images)
+        rows, columns = shape = grid_shape(max(1, count), n_columns)
+        self.ax_ = ax = axes_or_new(ax, (1.7 * columns, 2.1 * rows))
+        self.figure_ = ax.figure
+        self.images_ = []
+        for i, tile in enumerate(tiles(ax, count, shape, 0.25)):
+            self.images_.append(tile.imshow(self.images[i]))
+            answer = f"{plain(self.predicted[i], 14)} {self.confidence[i]:.0%}"
+            tile.set_title(f"{answer}\nis {plain(self.true[i], 16)}", fontsize=9, pad=3)
+        if not count:
+            ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
+        return self
+
+    @classmethod
+    def from_predictions(
+        cls,
+        X: Any,
+        y: Any,
+        probabilities: np.ndarray,
+        classes: Any,
+        *,
+        n_images: int = 8,
+        ax: Any = None,
+        n_columns: int | None = None,
+    ) -> Self:
+        """Plot the mistakes among predictions that were already made.
+
+        Parameters
+        ----------
+        X : array of images, or list of arrays, PIL images or paths
+        y : array-like of shape (n_samples,)
+            The true labels.
+        probabilities : ndarray of shape (n_samples, n_classes)
+        classes : array-like of shape (n_classes,)
+            The label of each column of ``probabilities``.
+        n_images : int, default=8
+            The most to show.
+        ax : Axes, default=None
+            Where to draw. None makes a figure.
+        n_columns : int, default=None
+            How many images go in a row.
+
+        Returns
+        -------
+        display : MistakesDisplay
+        """
+        batch, probabilities = as_batch(X), np.asarray(probabilities)
+        true = check_labels(y, probabilities.shape)
+        predicted = np.asarray(classes)[probabilities.argmax(axis=1)]
+        confidence = probabilities.max(axis=1)
+        wrong = np.flatnonzero(predicted != true)
+        worst = wrong[np.argsort(-confidence[wrong], kind="stable")][:n_images]
+        ranges = PixelRanges.learn(arrays_in(batch), "auto")
+        images = []
+        for item in (batch[index] for index in worst):
+            item = item if is_picture(item) else np.asarray(item)
+            size = PHOTO_SIZE if is_picture(item) else item.shape[:2]
+            images.append(to_rgb([item], size, ranges)[0])
+        display = cls(images, true[worst], predicted[worst], confidence[worst])
+        return display.plot(ax, n_columns=n_columns)
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, X: Any, y: Any, **options: Any) -> Self:
+        """Plot a fitted Pipeline's mistakes.
+
+        Parameters
+        ----------
+        estimator : estimator
+            Takes the images, and has ``predict_proba``.
+        X, y, **options
+            As for `from_predictions`.
+
+        Returns
+        -------
+        display : MistakesDisplay
+        """
+        probabilities = estimator.predict_proba(X)
+        return cls.from_predictions(X, y, probabilities, estimator.classes_, **options)
