@@ -16,7 +16,7 @@ from ._network import Network, exact_revision, load_network
 from ._reader import check_size
 
 DEFAULT_MODEL = "facebook/dinov2-small"
-DEFAULT_MODEL_SIZE = (112, 112)  # chosen by `benchmarks/embedding.py`
+DEFAULT_MODEL_SIZE = (168, 168)  # chosen by `benchmarks/embedding.py`
 
 
 class ImageEmbedder(ImageTransformer):
@@ -34,7 +34,7 @@ class ImageEmbedder(ImageTransformer):
     revision : str, default=None
         A branch, tag or commit on the hub. None is the main branch.
     size : (height, width), int or "auto", default="auto"
-        What images are resized to, without cropping. ``"auto"`` is 112 x 112 for the
+        What images are resized to, without cropping. ``"auto"`` is 168 x 168 for the
         default model, and any other model's own resolution.
     scale : float or "auto", default="auto"
         The value of white in arrays, as in `ImageFlattener`.

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._engine.automatic import Automatic
+from ._engine.design import THREADED_WORK
 from ._engine.fixed_rate import FixedRate
 from ._engine.links import link_for
 from ._engine.optimize import Stop, optimize
 from ._engine.sample_space import RowBasis
 from ._engine.solve import make_design, zero_weights
+from ._engine.threads import threads_allowed
 
 BATCH_BYTES = 64e6
 BATCH_OUTPUTS = 512  # a wider matrix product is no faster for each model
@@ -60,6 +62,12 @@ class Grid:
                 self._automatic[n_steps].append(index)
             else:
                 self._fixed[rate, alpha].append(index)
+
+    def workers(self, n_jobs: int) -> int:
+        """Return how many jobs to run at once. A big batch has threads of its own."""
+        if self._fixed and self._X.size > THREADED_WORK:
+            return max(1, n_jobs // threads_allowed())
+        return n_jobs
 
     def jobs(self, folds: list[Fold], n_workers: int) -> Iterator[Job]:
         if self._automatic:

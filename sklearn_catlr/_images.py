@@ -25,6 +25,8 @@ def is_picture(item: Any) -> bool:
 
 
 def _check_array(X: Any) -> np.ndarray:
+    if type(X) is np.ndarray and X.ndim > 1 and X.size and X.dtype.kind in "biuf":
+        return X  # `check_array` would take longer than flattening an image
     # Values are checked where their range is, which reads them anyway.
     return check_array(X, allow_nd=True, ensure_all_finite=False, input_name="X")
 
@@ -47,7 +49,10 @@ def as_batch(X: Any) -> Batch:
         X = X.ravel().tolist()  # a column of paths or of arrays
     if not X or not all(is_picture(item) or np.ndim(item) for item in X):
         return _check_array(X)
-    return [item if is_picture(item) else _check_array([item])[0] for item in X]
+    return [
+        item if is_picture(item) else _check_array(np.asarray(item)[None])[0]
+        for item in X
+    ]
 
 
 def arrays_in(batch: Batch) -> list[Any]:

@@ -12,11 +12,13 @@ from sklearn.utils import Tags
 from ._checks import check_features, explain_non_finite
 from ._engine.links import link_for
 from ._engine.solve import is_dask
+from ._engine.threads import blas_for
 
 
 @np.errstate(all="ignore")
 def logits(X: Any, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-    Z = coef @ X.T  # (outputs, samples), as in the engine
+    with blas_for(X.size * len(coef)):
+        Z = coef @ X.T  # (outputs, samples), as in the engine
     Z += intercept[:, None]
     if not np.isfinite(Z).all():
         raise explain_non_finite(X, "X holds values so large that the logits overflow.")

@@ -1,6 +1,7 @@
 """Cross-validated search over rates, step counts and penalties."""
 
 import warnings
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -17,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _checks as checks
 from ._classifier import GDLogisticRegression
 from ._engine.solve import is_dask
+from ._engine.threads import serial_blas
 from ._grid import Candidate, Fold, Grid, Job
 from ._linear_model import LinearClassifier
 from ._scoring import HeldOut, results_table
@@ -152,7 +154,9 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             folds.append(Fold(number, classes, targets, train_weights))
         return folds
 
-    def _run(self, jobs: list[Job], held_out: HeldOut, data: dict[str, Any]) -> Any:
+    def _run(
+        self, grid: Grid, folds: list[Fold], held_out: HeldOut, data: dict[str, Any]
+    ) -> Any:
         """Run and score the jobs; return the callback context that counted them."""
 
         def run(job: Job) -> int:
@@ -160,15 +164,18 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             held_out.score(fitted)
             return sum(not fit.converged for fit in fitted)
 
+        n_workers = grid.workers(effective_n_jobs(self.n_jobs))
+        jobs = list(grid.jobs(folds, n_workers))
         context = self._init_callback_context(max_subtasks=len(jobs))
         context.call_on_fit_task_begin(estimator=self, **data)
-        parallel = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
+        parallel = Parallel(n_workers, require="sharedmem", return_as="generator")
         n_short = 0
-        for count in parallel(delayed(run)(job) for job in jobs):
-            n_short += count
-            task = context.subcontext(task_name="candidates")
-            task.call_on_fit_task_begin(estimator=self, **data)
-            task.call_on_fit_task_end(estimator=self, **data)
+        with serial_blas() if n_workers > 1 else nullcontext():
+            for count in parallel(delayed(run)(job) for job in jobs):
+                n_short += count
+                task = context.subcontext(task_name="candidates")
+                task.call_on_fit_task_begin(estimator=self, **data)
+                task.call_on_fit_task_end(estimator=self, **data)
         if n_short:
             message = f"{n_short} of the search's fits ended short of an optimum."
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
@@ -232,8 +239,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         ]
         grid = Grid(rows, plain, self.tol, self.fit_intercept)
         folds = self._folds(splits, labels, weights)
-        jobs = list(grid.jobs(folds, effective_n_jobs(self.n_jobs)))
-        context = self._run(jobs, held_out, {"X": X, "y": y})
+        context = self._run(grid, folds, held_out, {"X": X, "y": y})
 
         self._choose(params, held_out.scores)
         self.best_estimator_ = models[self.best_index_].fit(X, labels, sample_weight)

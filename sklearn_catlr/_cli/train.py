@@ -50,13 +50,13 @@ def _check_outputs(outputs: list[Path], inputs: list[Path], overwrite: bool) -> 
         taken.append(check_target(path, overwrite, "--overwrite"))
 
 
-def _check_classes(data: ImageDataset, needed: int) -> None:
-    names, counts = np.unique(data.labels, return_counts=True)
+def _check_classes(labels: np.ndarray, needed: int) -> None:
+    names, counts = np.unique(labels, return_counts=True)
     if len(names) < 2:
         raise ValueError(f"Training needs two classes, but there is only {names[0]}.")
     if counts.min() < needed:
         raise ValueError(
-            f'The class "{names[counts.argmin()]}" has too few images: {counts.min()}, '
+            f'The class "{names[counts.argmin()]}" has {counts.min()} distinct images, '
             f"where fitting and scoring need {needed}."
         )
 
@@ -106,13 +106,15 @@ def run(
     sets = {"Train": open_data(data_path, "train")}
     if test_path:
         sets["Test"] = open_data(test_path, "test", np.unique(sets["Train"].labels))
-    _check_classes(sets["Train"], 1 + (not test_path) + (not settings.learning_rate))
+    needed = 1 + (not test_path) + (not settings.learning_rate)
+    _check_classes(sets["Train"].labels, needed)
     show_counts(sets)
 
     pixel_size = None if settings.embedding else settings.size
     train = with_pixels(sets["Train"], check_size(pixel_size or DEFAULT_SIZE))
     transformer: Any = _flattener(train, pixel_size)
     labels, copies = train.labels, fingerprints(train.images, transformer)
+    _check_classes(labels[np.unique(copies, return_index=True)[1]], needed)
     if test_path:
         test, used = sets["Test"], np.ones(len(labels), bool)
         if n_shared := np.isin(fingerprints(test.images, transformer), copies).sum():

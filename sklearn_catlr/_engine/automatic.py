@@ -71,7 +71,7 @@ class Automatic:
     @contextmanager
     def running(self) -> Iterator[None]:
         # NumPy and SciPy each bring a BLAS, whose idle threads would fight each other.
-        with serial_blas, self._design.running():
+        with serial_blas(), self._design.running():
             yield
 
     def advance(self, n_steps: int) -> tuple[np.ndarray, Stop | None]:

@@ -23,7 +23,7 @@ class _Job:
 
     @np.errstate(all="ignore")
     def run(self, X: np.ndarray, y: np.ndarray, share: np.ndarray) -> Sums:
-        with serial_blas:  # Dask's threads already use the cores
+        with serial_blas():  # Dask's threads already use the cores
             return sum_over_blocks(Rows(X, y, share), *self._job)
 
 
@@ -52,7 +52,7 @@ class DaskBlocks(Design):
         ]
 
     def running(self) -> Any:
-        return serial_blas
+        return serial_blas()
 
     def total(self, function: Callable[..., Sums], block_size: int, *args: Any) -> Sums:
         job = dask.delayed(_Job(block_size, function, *args), traverse=False)

@@ -83,13 +83,19 @@ class Design:
         entries = 6 * rows.X.nnz if self.is_sparse else rows.X.size
         # The time of one `propagate`, in units of reading one dense entry.
         self.pass_work = entries * (1 + n_outputs / 3) + 40 * n_outputs * self.n_samples
-        self.block_size = max(256, BLOCK_LOGITS // n_outputs)
+
+    @property
+    def block_size(self) -> int:
+        """The number of rows that one call of `propagate` takes."""
+        X, size = self.rows.X, max(256, BLOCK_LOGITS // len(self.penalty))
         if self.is_sparse:  # each block makes a whole gradient, so it must be worth one
-            self.block_size = max(self.block_size, self.n_features)
-        elif self.pass_work > THREADED_WORK or self.dtype != np.float64:
-            row_bytes = self.n_features * rows.X.dtype.itemsize
-            fitting = max(16, 4 * n_outputs, BLOCK_BYTES // row_bytes)
-            self.block_size = min(self.block_size, fitting)
+            return max(size, self.n_features)
+        if self.pass_work <= THREADED_WORK:
+            return size
+        fitting = BLOCK_BYTES // (self.n_features * np.dtype(self.dtype).itemsize)
+        if isinstance(X, np.ndarray) and X.flags.f_contiguous and X.dtype == self.dtype:
+            fitting = max(fitting, 4096)  # Fortran order needs long runs of a column
+        return min(size, max(16, 4 * len(self.penalty), fitting))
 
     def total(self, function: Callable[..., Sums], block_size: int, *args: Any) -> Sums:
         """Add up ``function(rows, *args)`` over all rows, a block at a time."""
@@ -103,7 +109,11 @@ class Design:
         """Return each model's objective, and the gradient in the shape of weights."""
         w, b = weights[:, :-1], weights[:, -1:]
         cost, dw, db = self.total(
-            propagate, self.block_size, self.link, w.astype(self.dtype, copy=False), b
+            propagate,
+            self.block_size,
+            self.link,
+            np.ascontiguousarray(w, self.dtype),
+            b,
         )
         gradient = np.concatenate((dw, db if self.fit_intercept else 0 * db), axis=1)
         if np.count_nonzero(self.penalty):

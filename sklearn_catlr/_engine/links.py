@@ -41,9 +41,10 @@ class Softmax:
     def _by_model(self, stacked: np.ndarray) -> np.ndarray:
         return stacked.reshape(-1, self.n_classes, stacked.shape[-1])
 
-    def activate(self, Z: np.ndarray) -> np.ndarray:
+    def activate(self, Z: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         logits = self._by_model(Z)
-        A = logits - logits.max(axis=1, keepdims=True)
+        A = self._by_model(np.empty(Z.shape, Z.dtype) if out is None else out)
+        np.subtract(logits, logits.max(axis=1, keepdims=True), out=A)
         np.exp(A, out=A)
         A *= 1.0 / A.sum(axis=1, keepdims=True)
         return A.reshape(Z.shape)

@@ -9,7 +9,7 @@ from .design import Design
 MEMORY = 64e6  # bytes, for the blocks of all classes
 MAX_PASSES = 40  # dense blocks give way to sketches if they cost more passes than this
 MAX_RANK = 200
-ROWS_PER_DIRECTION = 8
+ROWS_PER_DIRECTION = 6
 SAFETY = 20  # sound blocks were seen to understate the gap by up to 7 times
 
 

@@ -15,6 +15,11 @@ class Rows(NamedTuple):
     share: np.ndarray  # (models, samples); the course's 1 / m, or 0 if held out
 
 
+def dot(a: np.ndarray, X: Any) -> np.ndarray:
+    # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
+    return a.dot(X) if isinstance(X, np.ndarray) and X.flags.forc else a @ X
+
+
 def propagate(
     rows: Rows, link: Link, w: np.ndarray, b: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -25,11 +30,11 @@ def propagate(
     X, y, share = rows
     X = X.astype(w.dtype, copy=False)
 
-    Z = w @ X.T + b
+    Z = dot(w, X.T) + b
     A = link.activate(Z)
     cost = link.loss(Z, A, y, share)  # -mean(y log A + (1 - y) log(1 - A))
 
     dZ = link.error(A, y, share)  # (A - y) / m
-    dw = dZ.astype(w.dtype, copy=False) @ X
+    dw = dot(dZ.astype(w.dtype, copy=False), X)
     db = np.add.reduce(dZ, axis=1, keepdims=True)
     return cost, dw, db

@@ -6,14 +6,13 @@ samples x samples whatever the number of features.
 """
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from .design import Design, RowBlocks, add_up
-from .threads import serial_blas, thread_map, threads_allowed
+from .design import BLOCK_LOGITS, Design, RowBlocks, add_up
+from .threads import blas_for, serial_blas, thread_map, threads_allowed
 
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 
@@ -63,8 +62,6 @@ class SampleSpace:
     then a bare intercept. The additions behave as samples that carry no weight.
     """
 
-    running = nullcontext
-
     def __init__(self, design: Design, start: np.ndarray, keep_costs: bool) -> None:
         X, y, share = design.rows
         n = design.n_samples
@@ -94,9 +91,11 @@ class SampleSpace:
         self.start[started, np.arange(extra.start, extra.stop)] = 1
         self.start[:, -1] = start[:, -1]
         self._keep_costs = keep_costs
-        self._Z: list[np.ndarray] = []
-        self._A: list[np.ndarray] = []
-        self._penalties: list[np.ndarray] = []
+        # Logits and probabilities wait here until enough of them are worth a loss call.
+        length = max(1, BLOCK_LOGITS // self.start.size)
+        self._Z, self._A = np.empty((2, length, *self.start.shape))
+        self._penalties, self._waiting = np.zeros(length), 0
+        self._costs: list[np.ndarray] = []
 
     @staticmethod
     def pays(design: Design, n_steps: int) -> bool:
@@ -104,35 +103,42 @@ class SampleSpace:
         n, n_outputs = design.n_samples, len(design.penalty)
         if not in_memory_and_dense(design) or n > max(design.n_features, 1000):
             return False
-        setup = 5e5 + n * n * (design.n_features / 9 + 20)
+        setup = 2e6 + n * n * (design.n_features / 7 + 20)
         step = n * n * (1 + n_outputs / 3) / 2 + 40 * n * n_outputs
         calls_saved = 7e4  # a step here makes far fewer calls into NumPy
         return setup + n_steps * step < n_steps * (design.pass_work + calls_saved)
 
+    def running(self) -> Any:
+        return blas_for(max(self._X.size, self.start.size * self._y.size))
+
     def gradient(self, coordinates: np.ndarray) -> np.ndarray:
-        Z = coordinates.dot(self._to_logits)
-        A = self._link.activate(Z)
+        slot = self._waiting
+        Z = coordinates.dot(self._to_logits, self._Z[slot])
+        A = self._link.activate(Z, self._A[slot])
         gradient = self._link.error(A, self._y, self._share)
-        if self._keep_costs:
-            self._Z.append(Z)
-            self._A.append(A)
         if self._penalised:
             b = coordinates @ self._intercepts
             shrinkage = self._penalty * coordinates
-            if self._keep_costs:
-                self._penalties.append(np.vdot(shrinkage, Z - b[:, None]) / 2)
+            self._penalties[slot] = np.vdot(shrinkage, Z - b[:, None]) / 2
             shrinkage[:, -1] -= self._penalty[:, 0] * b  # the intercept is not shrunk
             gradient += shrinkage
+        if self._keep_costs:
+            self._waiting = slot + 1
+            if self._waiting == len(self._Z):
+                self._work_out_costs()
         return gradient
 
+    def _work_out_costs(self) -> None:
+        count, self._waiting = self._waiting, 0
+        Z, A = (a[:count].reshape(-1, self._y.size) for a in (self._Z, self._A))
+        losses = self._link.loss(Z, A, self._y, self._share)
+        self._costs.append(losses + self._penalties[:count])
+
     def take_costs(self) -> np.ndarray:
-        """Return one model's costs since the last call, (steps, 1)."""
-        Z, A = np.concatenate(self._Z), np.concatenate(self._A)
-        costs = self._link.loss(Z, A, self._y, self._share)
-        if self._penalised:
-            costs += self._penalties
-        self._Z, self._A, self._penalties = [], [], []
-        return costs[:, None]
+        """Return the costs since the last call, (steps, 1), if they are kept."""
+        self._work_out_costs()
+        costs, self._costs = self._costs, []
+        return np.concatenate(costs)[:, None]
 
     def to_weights(self, coordinates: np.ndarray) -> np.ndarray:
         w = combine_rows(coordinates[:, : len(self._X)], self._X)
@@ -159,7 +165,7 @@ class RowBasis:
         products = gram(design.rows.X)
         rounding = 1e-15 * products.trace()
         products.flat[:: n + 1] += rounding
-        with serial_blas:
+        with serial_blas():
             square, failed = lapack.dpotrf(products.T, lower=True, overwrite_a=True)
         if failed or not np.isfinite(rounding):
             return None

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -18,36 +18,42 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasLimit:
-    """BLAS's limit is process-wide: the first fit in sets it, the last out lifts it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._holders = 0
-
-    def threads_allowed(self) -> int:
-        """Return the limit that the user or joblib set, whether or not we hold it."""
-        with self._lock:
-            if self._holders:
-                return self._found
-            return min((lib.num_threads for lib in _blas().lib_controllers), default=1)
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._holders:
-                self._found: int = self.threads_allowed()
-                self._limiter = _blas().limit(limits=1)
-            self._holders += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._limiter.restore_original_limits()
+_holding = threading.Lock()
+_limit_found: list[int] = []  # BLAS's own limit, while we hold it at one
 
 
-serial_blas = _BlasLimit()
-threads_allowed = serial_blas.threads_allowed
+def threads_allowed() -> int:
+    """Return the limit that the user or joblib set on BLAS, which we keep to too."""
+    limits = [library.num_threads for library in _blas().lib_controllers]
+    return max([min(limits, default=1), *_limit_found])
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, unless it is held already.
+
+    The limit is process-wide, and threadpoolctl lets only the thread that set it lift
+    it. So one caller holds it at a time, and always puts back what it found.
+    """
+    if not _holding.acquire(blocking=False):
+        yield
+        return
+    try:
+        _limit_found.append(threads_allowed())
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limit_found.clear()
+        _holding.release()
+
+
+def blas_for(work: float) -> AbstractContextManager[None]:
+    """Return the context in which to run products of ``work`` multiplications each.
+
+    BLAS would thread those of middling size for next to no gain, and its threads then
+    spin for milliseconds on the cores that ours need next.
+    """
+    return serial_blas() if 2e5 < work < 4e6 else nullcontext()
 
 
 @contextmanager
@@ -56,12 +62,13 @@ def thread_map(n_threads: int) -> Iterator[Map]:
     if n_threads == 1:
         yield map
         return
-    with serial_blas, ThreadPoolExecutor(n_threads - 1) as pool:
+    with serial_blas(), ThreadPoolExecutor(n_threads - 1) as pool:
 
         def run(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
             # The caller works too: waking a thread takes as long as a small job.
             first, *rest = items
-            others = [pool.submit(function, item) for item in rest]
-            return [function(first), *(other.result() for other in others)]
+            with serial_blas():  # again, in case another fit held it and has ended
+                others = [pool.submit(function, item) for item in rest]
+                return [function(first), *(other.result() for other in others)]
 
         yield run

@@ -1,0 +1,157 @@
+import warnings
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import event, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import objective, optimum, plain_loop, seeds, table, weights_of
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from sklearn_catlr import GDLogisticRegression
+from sklearn_catlr._engine import preconditioner
+
+TROUBLES = [
+    "collinear",
+    "repeats",
+    "imbalanced",
+    "separable",
+    "weighted",
+    "units",
+    "rare",
+]
+
+
+def assert_optimal(model, X, y, weights=None, alpha=1.0):
+    weights = np.ones(len(y)) if weights is None else weights
+    problem = weights_of(model), X.astype(float), y, weights, alpha
+    assert objective(*problem) <= optimum(*problem) * (1 + 1e-6) + 2e-15
+
+
+@st.composite
+def hard_problems(draw):
+    troubles = draw(st.sets(st.sampled_from(TROUBLES)))
+    n = 2002 if "imbalanced" in troubles else draw(st.sampled_from([8, 30, 300]))
+    d, k = draw(st.sampled_from([1, 4, 20])), draw(st.sampled_from([2, 2, 3, 6]))
+    rng = np.random.default_rng(draw(seeds))
+    X = rng.normal(size=(n, d))
+    if "collinear" in troubles:
+        X = X @ (np.linalg.qr(rng.normal(size=(d, d)))[0] * np.logspace(0, -4, d)).T
+    if "rare" in troubles:
+        X *= rng.random((n, d)) < 0.1
+    noise = 0 if "separable" in troubles else rng.gumbel(size=(n, k))
+    y = (X @ rng.normal(size=(d, k)) + noise).argmax(axis=1)
+    if "imbalanced" in troubles:
+        y[:-1] = 0
+    y[:k] = range(k)
+    if "repeats" in troubles:
+        X[:, -1], X[:, d // 2] = X[:, 0], 3
+    if "units" in troubles:
+        X *= 10 ** rng.uniform(-4, 4, d)
+    weights = 10 ** rng.uniform(-2, 2, n) if "weighted" in troubles else np.ones(n)
+    return X, y, weights, 10 ** draw(st.floats(-6, 4))
+
+
+@settings(max_examples=250)
+@given(hard_problems(), st.sampled_from(["dense", "dense", "sketch", "diagonal"]))
+def test_it_reaches_the_optimum_or_warns(problem, blocks):
+    X, y, weights, alpha = problem
+    memory = (
+        1e9 if blocks == "dense" else 3.9 * X.shape[1] ** 2 * (1 if y.max() == 1 else 3)
+    )
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        patch.object(preconditioner, "MEMORY", memory),
+    ):
+        warnings.simplefilter("always", ConvergenceWarning)
+        data = sparse.csr_array(X) if blocks == "diagonal" else X
+        model = GDLogisticRegression("auto", 300, alpha=alpha).fit(data, y, weights)
+    event(f"warned: {bool(caught)}")
+    if not caught:
+        assert_optimal(model, X, y, weights, alpha)
+
+
+@pytest.mark.parametrize("load", [load_iris, load_breast_cancer, load_digits])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_unscaled_data_gives_scikit_learns_probabilities(load, intercept):
+    X, y = load(return_X_y=True)
+    peer = LogisticRegression(solver="newton-cg", tol=1e-10, fit_intercept=intercept)
+    with warnings.catch_warnings(action="ignore"):  # its line search ends in rounding
+        peer.fit(X, y)
+    model = GDLogisticRegression(fit_intercept=intercept).fit(X, y)
+    assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-4)
+
+
+AWKWARD = {
+    "offset": lambda X: X + 1e6,
+    "units": lambda X: X * np.logspace(-6, 6, X.shape[1]),
+    "constant": lambda X: np.column_stack((X, np.full(len(X), 7.0), np.zeros(len(X)))),
+    "repeated columns": lambda X: np.hstack((X, X)),
+    "raw pixels": lambda X: np.rint(127 + 30 * X),
+    "repeated rows": lambda X: 255 * X[np.arange(len(X)) // 2],
+    "float32": lambda X: X.astype(np.float32),
+}
+
+
+@pytest.mark.parametrize("change", AWKWARD)
+@pytest.mark.parametrize(
+    "shape", [(3000, 30, 2), (400, 12, 5), (40, 2500, 2), (30, 100, 3)]
+)
+def test_awkward_columns_need_no_scaler(change, shape):
+    X, y = table(*shape)
+    X = AWKWARD[change](X)
+    assert_optimal(GDLogisticRegression().fit(X, y), X, y)
+
+
+def test_large_sparse_input():
+    X = sparse.random_array((400, 6000), density=0.005, rng=0, format="csr")
+    y = np.arange(400) % 3
+    assert_optimal(GDLogisticRegression().fit(X, y), X.toarray(), y)
+
+
+def test_real_images(cats):
+    X, y = cats[0].images.reshape(209, -1) / 255, cats[0].target
+    assert_optimal(GDLogisticRegression().fit(X, y), X, y)
+
+
+def test_no_penalty_finds_the_optimum_when_there_is_one():
+    X, y = table(300, 4, 3)
+    X = AWKWARD["constant"](AWKWARD["repeated columns"](X))
+    plain = GDLogisticRegression(alpha=0).fit(X, y)
+    W, _ = plain_loop(X[:, :4], y, 1.0, 2000)
+    assert_allclose(
+        plain.predict_proba(X), softmax(X[:, :4] @ W[:, :-1].T + W[:, -1], 1), atol=1e-5
+    )
+
+
+def test_separable_classes_with_no_penalty_warn():
+    X, y = table(10, 30)
+    with pytest.warns(ConvergenceWarning, match="classes separate"):
+        assert GDLogisticRegression(alpha=0).fit(X, y).score(X, y) == 1
+
+
+def test_the_cap_warns():
+    with pytest.warns(ConvergenceWarning, match="all 2 steps"):
+        assert GDLogisticRegression("auto", 2).fit(*table()).n_iter_ == 2
+
+
+@pytest.mark.parametrize("shape", [(200, 8), (20, 300)])
+def test_warm_start_resumes_and_survives_a_bad_start(shape):
+    X, y = table(*shape)
+    model = GDLogisticRegression(warm_start=True).fit(X, y)
+    assert model.fit(X, y).n_iter_ <= 2
+    model.coef_ *= -1e6
+    assert_optimal(model.fit(X, y), X, y)
+
+
+def test_results_are_deterministic_and_the_loss_falls():
+    X, y = table(20_000, 120, 4)
+    first, second = (GDLogisticRegression().fit(X, y) for _ in range(2))
+    assert_array_equal(first.coef_, second.coef_)
+    assert first.loss_curve_[0] == pytest.approx(np.log(4))
+    assert (np.diff(first.loss_curve_) <= 1e-12).all()

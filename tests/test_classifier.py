@@ -1,0 +1,226 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import plain_loop, seeds, table, tables, weights_of
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.callback import ProgressBar
+from sklearn.datasets import load_digits
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV, ImageFlattener
+
+MODELS = [GDLogisticRegression(tol=1e-12), GDLogisticRegression(0.01, 40, alpha=0.5)]
+models = st.sampled_from(MODELS).map(clone)
+X, y = table()
+
+
+@given(models, tables, st.floats(0, 1e4))
+def test_probabilities_are_finite_and_sum_to_one(model, data, stretch):
+    X, y = data
+    model.fit(X, y)
+    P, logs = model.predict_proba(X * stretch), model.predict_log_proba(X * stretch)
+    assert np.isfinite(logs).all()
+    assert_allclose(P.sum(axis=1), 1)
+    assert_allclose(np.exp(logs), P, atol=1e-12)
+
+
+@given(models, tables, seeds)
+def test_row_order_and_label_names_change_nothing(model, data, seed):
+    X, y = data
+    rng = np.random.default_rng(seed)
+    rows, names = rng.permutation(len(y)), rng.permutation(list("abcde"))[: y.max() + 1]
+    other = clone(model).fit(X[rows], names[y[rows]])
+    expected = model.fit(X, y).predict_proba(X)[:, np.argsort(names)]
+    assert_allclose(other.predict_proba(X), expected, atol=1e-5)
+
+
+@given(models, tables, seeds, st.sampled_from([None, "balanced"]))
+def test_weights_act_as_repeated_or_dropped_rows(model, data, seed, class_weight):
+    X, y = data
+    counts = np.random.default_rng(seed).integers(0, 4, len(y))
+    counts[:2] += 1
+    model.set_params(class_weight=class_weight)
+    repeated = clone(model).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert_array_equal(model.fit(X, y, counts).classes_, repeated.classes_)
+    assert_allclose(model.predict_proba(X), repeated.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {0: 5.0}])
+def test_class_weights_match_scikit_learn(class_weight):
+    peer = LogisticRegression(class_weight=class_weight, tol=1e-10).fit(X, y)
+    model = GDLogisticRegression(class_weight=class_weight).fit(X, y)
+    assert_allclose(weights_of(model), weights_of(peer), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "names", [[-1, 1], [1, 2], [False, True], ["a", "b"], [0.0, 3.0]]
+)
+def test_labels_come_back_as_given(names):
+    labels = np.array(names)[y]
+    predicted = GDLogisticRegression().fit(X, labels).predict(X)
+    assert predicted.dtype == labels.dtype
+    assert_array_equal(
+        predicted, np.array(names)[GDLogisticRegression().fit(X, y).predict(X)]
+    )
+
+
+def test_a_tie_predicts_the_first_class():
+    model = GDLogisticRegression().fit(np.zeros((2, 1)), ["b", "a"])
+    assert model.predict([[0]]) == ["a"]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float16])
+@pytest.mark.parametrize("shape", [(60, 5), (20, 400)])
+def test_other_dtypes_act_as_float64(dtype, shape):
+    X, y = table(*shape)
+    X = np.rint(127 + 25 * X)
+    model = GDLogisticRegression(1e-7, 100)
+    assert_array_equal(
+        clone(model).fit(X.astype(dtype), y).coef_, model.fit(X, y).coef_
+    )
+
+
+def test_float32_stays_float32():
+    X32 = X.astype(np.float32)
+    assert GDLogisticRegression().fit(X32, y).predict_proba(X32).dtype == np.float32
+
+
+def test_dataframe_columns_are_remembered():
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    model = GDLogisticRegression().fit(
+        frame, pd.Series(y).astype(str).astype("category")
+    )
+    assert list(model.feature_names_in_) == list("abcde")
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[list("edcba")])
+
+
+def spoiled(value):
+    bad = X.copy()
+    bad[3, 2] = value
+    return bad
+
+
+@pytest.mark.parametrize("model", [*MODELS, GDLogisticRegression(0.01, 5000)])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((spoiled(np.nan), y), "NaN"),
+        ((spoiled(np.inf), y), "infinity"),
+        ((sparse.csr_array(spoiled(np.nan)), y), "NaN"),
+        ((np.tile(spoiled(np.nan), 50), y), "NaN"),
+        ((X * 1e300, y), "overflow"),
+        ((X[:0], y[:0]), "0 sample"),
+        ((X, 0 * y), "one class"),
+        ((X, X[:, 0]), "continuous"),
+        ((X, np.where(y, "a", None)), "missing"),
+        ((X, y, -np.ones(60)), "weights"),
+        ((X, y, np.zeros(60)), "zero"),
+        ((X.T, y[None]), r"y\.ravel\(\), and X\.T"),
+        ((X.T, y), r"X\.T"),
+        ((X, np.eye(2)[y]), "argmax"),
+        ((X.reshape(60, 5, 1, 1), y), "ImageFlattener"),
+        ((["a.jpg", "b.jpg"], [0, 1]), "ImageFlattener"),
+    ],
+)
+def test_bad_data_is_refused_and_leaves_no_trace(model, arguments, message):
+    fresh, fitted = clone(model), clone(model).fit(X[:, :2], y + 5)
+    before = fitted.predict(X[:, :2])
+    for each in (fresh, fitted):
+        with pytest.raises(ValueError, match=message):
+            each.fit(*arguments)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(fresh)
+    assert_array_equal(fitted.predict(X[:, :2]), before)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(
+            ("learning_rate", rate)
+            for rate in (0, -1, np.nan, np.inf, True, "fast", None)
+        ),
+        *(("num_iterations", count) for count in (0, 1.5, True)),
+        ("alpha", -1),
+        ("tol", np.nan),
+        ("fit_intercept", "no"),
+        ("class_weight", "even"),
+    ],
+)
+def test_bad_parameters_are_named(name, value):
+    with pytest.raises((ValueError, TypeError), match=name):
+        GDLogisticRegression(**{name: value}).fit(X, y)
+
+
+def test_warm_start_refuses_other_classes():
+    with pytest.raises(ValueError, match="earlier classes"):
+        GDLogisticRegression(warm_start=True).fit(X, y).fit(X, y + 1)
+
+
+def test_verbose_prints_every_hundredth_cost(capsys):
+    curve = GDLogisticRegression(0.1, 201, verbose=1).fit(X, y).loss_curve_
+    expected = [f"Cost after iteration {i}: {curve[i]:.6f}" for i in (0, 100, 200)]
+    assert capsys.readouterr().out.splitlines() == expected
+
+
+@pytest.mark.parametrize("model", [*MODELS, GDLogisticRegressionCV(cv=2)])
+def test_a_progress_bar_follows_a_pipeline(model, capsys):
+    pipeline = make_pipeline(ImageFlattener(), clone(model))
+    pipeline.set_callbacks(ProgressBar(max_propagation_depth=2)).fit(X, y)
+    lines = [line for line in capsys.readouterr().out.splitlines() if "GDLog" in line]
+    assert "100%" in lines[-1]
+
+
+def test_sample_weight_is_routed():
+    weights = np.arange(60.0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = GDLogisticRegression().set_fit_request(sample_weight=True)
+        make_pipeline(ImageFlattener(), model).fit(X, y, sample_weight=weights)
+    assert_allclose(model.coef_, GDLogisticRegression().fit(X, y, weights).coef_)
+
+
+def test_partial_fit_at_a_fixed_rate_takes_textbook_steps():
+    model = GDLogisticRegression(0.3)
+    for _ in range(4):
+        model.partial_fit(X, y, classes=[0, 1])
+    expected, costs = plain_loop(X, y, 0.3, 4)
+    assert_allclose(weights_of(model), expected)
+    assert_allclose(model.loss_curve_, costs)
+
+
+def streamed(model, X, y, convert=np.asarray):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        for batch in np.array_split(rng.permutation(1400), 22):
+            model.partial_fit(convert(X[batch]), y[batch], classes=np.unique(y))
+    return model.score(X[1400:], y[1400:])
+
+
+def test_partial_fit_matches_sgd_whatever_the_scale():
+    X, y = load_digits(return_X_y=True)
+    score = streamed(GDLogisticRegression(alpha=0), X / 16, y)
+    assert score >= streamed(SGDClassifier("log_loss", random_state=0), X / 16, y)
+    assert streamed(GDLogisticRegression(alpha=0), X * 1000 + 1e4, y) == score
+    assert streamed(GDLogisticRegression(alpha=0), X, y, sparse.csr_array) == score
+
+
+def test_partial_fit_guards_its_classes_and_its_state():
+    model, twin = GDLogisticRegression(), GDLogisticRegression()
+    with pytest.raises(ValueError, match="needs classes"):
+        model.partial_fit(X, y)
+    for each in (model, twin):
+        each.partial_fit(X[:1], y[:1], classes=[0, 1])
+    with pytest.raises(ValueError, match=r"not in classes: \[2\]"):
+        model.partial_fit(X, y + 1)
+    with pytest.raises(ValueError, match="NaN"):
+        model.partial_fit(spoiled(np.nan), y)
+    assert_array_equal(model.partial_fit(X, y).coef_, twin.partial_fit(X, y).coef_)

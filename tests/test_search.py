@@ -1,0 +1,175 @@
+import pickle
+from unittest.mock import patch
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import seeds, table
+from scipy import sparse
+from sklearn import model_selection as ms
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_digits
+from sklearn.ensemble import VotingClassifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.pipeline import Pipeline
+
+from sklearn_catlr import (
+    GDLogisticRegression,
+    GDLogisticRegressionCV,
+    ImageFlattener,
+    _grid,
+)
+
+KEYS = ("learning_rate", "num_iterations", "alpha")
+
+
+def assert_same_search(values, X, y, fit_params=None, atol=1e-10, cv=3, **options):
+    shared = {"cv": cv, "scoring": options.pop("scoring", None)}
+    ours = GDLogisticRegressionCV(*values, **shared, **options)
+    options.pop("n_jobs", None)
+    grid = {key: each for key, each in zip(KEYS, values, strict=True) if each}
+    peer = ms.GridSearchCV(GDLogisticRegression(**options), grid, **shared)
+    for search in (ours, peer):
+        search.fit(X, y, **(fit_params or {}))
+    assert list(ours.cv_results_) == [
+        key for key in peer.cv_results_ if "time" not in key
+    ]
+    for key, column in ours.cv_results_.items():
+        if key.startswith(("param", "rank")):
+            assert list(column) == list(peer.cv_results_[key])
+        else:
+            assert_allclose(column, peer.cv_results_[key], atol=atol)
+    assert ours.best_params_ == peer.best_params_
+    assert ours.best_score_ == pytest.approx(peer.best_score_, abs=atol)
+    assert_array_equal(ours.coef_, peer.best_estimator_.coef_)
+    assert ours.score(X, y) == peer.score(X, y)
+
+
+def lists_of(*values):
+    return st.lists(st.sampled_from(values), min_size=1, max_size=2, unique=True)
+
+
+@settings(max_examples=50)
+@given(
+    st.tuples(
+        lists_of(0.001, 0.01, 0.03), lists_of(3, 20, 130), st.none() | lists_of(0, 2.0)
+    ),
+    st.sampled_from([(45, 4, 2), (45, 4, 3), (45, 90, 2), (45, 90, 4)]),
+    st.fixed_dictionaries(
+        {
+            "scoring": st.sampled_from([None, "neg_log_loss"]),
+            "class_weight": st.sampled_from([None, "balanced"]),
+            "fit_intercept": st.booleans(),
+            "n_jobs": st.sampled_from([None, 2]),
+        }
+    ),
+    st.sets(st.sampled_from(["weights", "sparse", "groups", "batches"])),
+    seeds,
+)
+def test_it_equals_grid_search(values, shape, options, twists, seed):
+    X, y = table(*shape, seed)
+    y[: 3 * shape[2]] = np.repeat(range(shape[2]), 3)  # every class in every group
+    fit_params, cv = {}, 3
+    if "weights" in twists:
+        fit_params["sample_weight"] = np.random.default_rng(seed).random(45) + 0.5
+    if "groups" in twists:
+        fit_params["groups"], cv = np.arange(45) % 3, ms.LeaveOneGroupOut()
+    X = sparse.csr_array(X) if "sparse" in twists else X
+    with patch.object(_grid, "BATCH_OUTPUTS", 5 if "batches" in twists else 512):
+        assert_same_search(values, X, y, fit_params, cv=cv, **options)
+
+
+@pytest.mark.parametrize("shape", [(90, 5, 2), (45, 200, 3)])
+@pytest.mark.parametrize("rates", [None, ["auto", 0.01]])
+def test_automatic_paths_equal_grid_search(shape, rates):
+    values = (rates, None, [0.1, 100.0, 1.0])
+    assert_same_search(values, *table(*shape), atol=1e-3, scoring="neg_log_loss")
+
+
+def test_folds_that_lack_a_class_or_repeat_rows():
+    X, y = table(60, 4, 3)
+    rows = np.arange(60)
+    splits = [(rows[y != 1], rows[:30]), (np.r_[rows[:40], rows[:9]], rows[40:])]
+    assert_same_search(([0.1, 0.3], [5, 50], None), X, y, cv=splits)
+
+
+def test_a_scorer_sees_a_dataframes_columns():
+    X, y = table()
+    frame = pd.DataFrame(X).add_prefix("x")
+
+    def scorer(model, X, y):
+        return model.predict_proba(X)[:, 1] @ X["x0"]
+
+    assert_same_search(([0.1, 0.3], [5], None), frame, y, scoring=scorer)
+
+
+def test_with_no_arguments_it_searches_alpha():
+    search = GDLogisticRegressionCV().fit(*table())
+    assert search.cv_results_["params"] == [
+        {"alpha": 10.0**e} for e in range(4, -3, -1)
+    ]
+
+
+@pytest.mark.parametrize("shape", [(1500, 3), (40, 100)])
+def test_a_candidate_that_diverges_spoils_only_itself(shape):
+    X, y = table(*shape)
+    with pytest.warns(FitFailedWarning, match="1 candidates"):
+        search = GDLogisticRegressionCV([1e6, 0.01], [300], [10.0]).fit(X, y)
+    alone = GDLogisticRegressionCV([0.01], [300], [10.0]).fit(X, y)
+    assert_array_equal(
+        search.cv_results_["mean_test_score"], [np.nan, alone.best_score_]
+    )
+    assert list(search.cv_results_["rank_test_score"]) == [2, 1]
+
+
+def test_groups_are_routed_through_a_pipeline():
+    (X, y), groups = table(), np.arange(60) % 4
+    search = GDLogisticRegressionCV(cv=ms.LeaveOneGroupOut())
+    with sklearn.config_context(enable_metadata_routing=True):
+        Pipeline([("search", search)]).fit(X, y, groups=groups)
+    assert search.n_splits_ == 4
+
+
+DIGITS = load_digits(n_class=2)
+IMAGES, LABELS = (
+    (DIGITS.images[:120, ..., None] * 15).astype(np.uint8),
+    DIGITS.target[:120],
+)
+PIPE = Pipeline([("flat", ImageFlattener()), ("model", GDLogisticRegression(0.1, 50))])
+RATES = {"model__learning_rate": [0.01, 0.1]}
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        ms.GridSearchCV(PIPE, RATES),
+        ms.RandomizedSearchCV(PIPE, RATES, n_iter=2, random_state=0),
+        ms.HalvingGridSearchCV(
+            PIPE, RATES, resource="model__num_iterations", max_resources=90
+        ),
+        CalibratedClassifierCV(PIPE),
+        ms.TunedThresholdClassifierCV(PIPE),
+        VotingClassifier([("a", PIPE), ("b", PIPE)], voting="soft"),
+    ],
+    ids=lambda wrapper: type(wrapper).__name__,
+)
+def test_scikit_learns_wrappers_take_the_pipeline_on_images(wrapper, tmp_path):
+    fitted = sklearn.clone(wrapper).fit(IMAGES, LABELS)
+    joblib.dump(fitted, tmp_path / "model")
+    for copy in (pickle.loads(pickle.dumps(fitted)), joblib.load(tmp_path / "model")):
+        assert copy.score(IMAGES, LABELS) > 0.95
+
+
+def test_scikit_learns_curves_take_the_pipeline_on_images():
+    steps = {"param_name": "model__num_iterations", "param_range": [20, 50]}
+    assert ms.cross_validate(PIPE, IMAGES, LABELS)["test_score"].min() > 0.9
+    assert ms.validation_curve(PIPE, IMAGES, LABELS, **steps)[1].min() > 0.9
+    assert (
+        ms.learning_curve(PIPE, IMAGES, LABELS, train_sizes=[0.5, 1.0])[2].min() > 0.9
+    )
