@@ -39,15 +39,17 @@ class Run(NamedTuple):
     megabytes: float
 
 
-def objective(model: Any, X: Any, y: np.ndarray) -> tuple[float, float]:
-    """Return the objective, and the penalty's bound on its height above the optimum."""
+def objective(
+    model: Any, X: Any, y: np.ndarray, alpha: float = 1
+) -> tuple[float, float]:
+    """Return the objective and, for alpha = 1, a bound on its gap to the optimum."""
     W = np.atleast_2d(model.coef_)
     Z = X @ W.T + model.intercept_
     Z = np.hstack((0 * Z, Z)) if len(W) == 1 else Z
     loss = np.sum(logsumexp(Z, axis=1) - Z[np.arange(len(y)), y])
     errors = (softmax(Z, axis=1) - np.eye(Z.shape[1])[y])[:, -len(W) :]
     gradient = (X.T @ errors).T + W
-    return (loss + np.sum(W**2) / 2) / len(y), np.sum(gradient**2) / 2 / len(y)
+    return (loss + alpha * np.sum(W**2) / 2) / len(y), np.sum(gradient**2) / 2 / len(y)
 
 
 def make(solver: str, tol: float, X: Any) -> Any:

@@ -46,36 +46,50 @@ def out_of_core(folder: Path) -> None:
         )
 
 
+def on_workers(client: Client, array: np.ndarray) -> da.Array:
+    parts = np.split(array, 2)
+    blocks = [
+        da.from_delayed(f, parts[0].shape, array.dtype) for f in client.scatter(parts)
+    ]
+    # Copied, since an array that arrives unaligned is slow for both rivals.
+    lazy = da.concatenate(blocks).map_blocks(np.copy).persist()
+    wait(lazy)
+    return lazy
+
+
 def against_dask_ml() -> None:
+    """dask-ml's Newton solver takes no penalty, so it is raced at alpha = 0."""
     X, y = shirts()
-    best = objective(GDLogisticRegression(tol=1e-12).fit(X, y), X, y)[0]
-    header("On two worker processes", "Time", "Gap")
+    header("On two worker processes", "alpha", "Time", "Gap")
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
-        blocks = [
-            [
-                da.from_delayed(f, p.shape, p.dtype)
-                for f, p in zip(client.scatter(parts), parts, strict=True)
-            ]
-            for parts in (np.split(X, 2), np.split(y, 2))
-        ]
-        lazy_X, lazy_y = (da.concatenate(parts).persist() for parts in blocks)
-        wait([lazy_X, lazy_y])
+        data = on_workers(client, X), on_workers(client, y)
+        GDLogisticRegression(0.01, 1).fit(*data)  # the workers' imports
 
-        def run(label: str, model: Any) -> tuple[float, float]:
-            time = seconds(lambda: model.fit(lazy_X, lazy_y))
-            gap = objective(model, X, y)[0] / best - 1
-            row(label, duration(time), f"{gap:.0e}")
-            return time, gap
+        def run(label: str, model: Any, alpha: float, best: float) -> float:
+            time = seconds(lambda: model.fit(*data))
+            gap = objective(model, X, y, alpha)[0] / best - 1
+            row(label, alpha, duration(time), f"{max(gap, 0):.0e}")
+            return gap
 
-        GDLogisticRegression(0.01, 1).fit(lazy_X, lazy_y)  # the workers' imports
-        run("Ours", GDLogisticRegression())
-        ladders = {"lbfgs": (100, 1000), "admm": (1, 3), "newton": (8,)}
-        for solver, limits in ladders.items():
-            for max_iter in limits:
-                model = LogisticRegression(solver=solver, max_iter=max_iter, tol=1e-10)
-                time, gap = run(f"dask-ml, {solver}, `max_iter={max_iter}`", model)
-                if gap <= PEER_GAP or time > 60:
-                    break
+        for alpha, ladders in {
+            1: {"lbfgs": [300], "proximal_grad": [100], "admm": [10]},
+            0: {"newton": range(7, 13)},
+        }.items():
+            tight = GDLogisticRegression(alpha=alpha, tol=1e-9).fit(X, y)
+            best = objective(tight, X, y, alpha)[0]
+            run("Ours", GDLogisticRegression(alpha=alpha), alpha, best)
+            for solver, limits in ladders.items():
+                for limit in limits:
+                    model = LogisticRegression(
+                        solver=solver,
+                        max_iter=limit,
+                        tol=1e-10,
+                        # Left on, this would penalise standardised weights instead.
+                        solver_kwargs={"normalize": False},
+                    )
+                    label = f"dask-ml, {solver}, {limit} iterations"
+                    if run(label, model, alpha, best) <= PEER_GAP:
+                        break
 
 
 def streams() -> None:

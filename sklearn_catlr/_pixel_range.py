@@ -36,13 +36,13 @@ class PixelRanges:
 
     @classmethod
     def learn(cls, arrays: list[Any], scale: float | str) -> "PixelRanges":
-        if not isinstance(scale, str):
-            return cls(fixed=float(scale))
         seen: dict[str, tuple[float, float]] = {}
         for array in arrays:
             if kind := _kind(array):
                 values = (*_extremes(array), *seen.get(kind, ()))
                 seen[kind] = min(values), max(values)
+        if not isinstance(scale, str):
+            return cls(fixed=float(scale))
         learnt: dict[str, float] = {}
         for kind, (low, high) in seen.items():
             if kind != "float":

@@ -24,6 +24,11 @@ def model(catlr, photos, tmp_path):
     return tmp_path / "model.h5"
 
 
+def accuracy_on_test(out):
+    (row,) = [line.split() for line in out.splitlines() if line.startswith("Test ")]
+    return float(row[1].rstrip("%"))
+
+
 def test_help_imports_nothing_heavy():
     code = (
         "import atexit, sys; from sklearn_catlr._cli.app import main; "
@@ -36,9 +41,8 @@ def test_help_imports_nothing_heavy():
 
 def test_demo(catlr):
     status, out, err = catlr("demo")
-    (test,) = [line.split() for line in out.splitlines() if line.startswith("Test ")]
     assert (status, err) == (0, "")
-    assert float(test[1].rstrip("%")) > 94
+    assert accuracy_on_test(out) > 94
 
 
 def test_the_course_from_the_command_line(catlr, real_data, cats, tmp_path):
@@ -91,7 +95,8 @@ def test_copies_cannot_flatter_the_held_out_score(catlr, tmp_path):
         noise = Image.fromarray(rng.integers(0, 256, (16, 16, 3), np.uint8))
         for copy in range(3):
             noise.save(folder / f"{index}-{copy}.png")
-    assert "no better" in catlr("train", tmp_path, "--size", 16)[1]
+    # The labels mean nothing, so only a copy seen in training could make it sure.
+    assert accuracy_on_test(catlr("train", tmp_path, "--size", 16)[1]) < 75
 
 
 def test_pack_equals_the_library(catlr, photos, tmp_path):

@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import contextmanager
 
 import dask
 import dask.array as da
@@ -21,8 +22,8 @@ IMAGES = np.rint(127 + 30 * X).astype(np.uint8).reshape(300, 2, 2, 3)
 FIXED, AUTO = GDLogisticRegression(0.2, 8), GDLogisticRegression()
 
 
-@pytest.fixture(scope="module")
-def client():
+@contextmanager
+def two_workers():
     options = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
@@ -32,6 +33,12 @@ def client():
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with two_workers() as client:
         yield client
 
 
@@ -86,10 +93,8 @@ def test_a_pipeline_reads_a_file_a_chunk_at_a_time(scheduler, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("model", [FIXED, AUTO])
-def test_a_worker_killed_mid_fit_changes_nothing(client, model, monkeypatch):
-    client.wait_for_workers(2, timeout=60)
-    victims, total = list(client.run(os.getpid).values())[:1], DaskBlocks.total
-    passes = iter(range(1000))
+def test_a_worker_killed_mid_fit_changes_nothing(model, monkeypatch):
+    total, passes = DaskBlocks.total, iter(range(1000))
 
     def kill_then_total(*arguments):
         if next(passes) == 4:
@@ -97,7 +102,8 @@ def test_a_worker_killed_mid_fit_changes_nothing(client, model, monkeypatch):
         return total(*arguments)
 
     monkeypatch.setattr(DaskBlocks, "total", kill_then_total)
-    with dask.config.set(scheduler=client):
+    with two_workers() as client, dask.config.set(scheduler=client):
+        victims = list(client.run(os.getpid).values())[:1]
         lazy = clone(model).fit(da.from_array(X, chunks=(50, -1)).persist(), y)
     assert not victims
     assert_same_fit(lazy, X, y, np.ones(300))

@@ -32,10 +32,8 @@ def test_flattening_round_trips(images):
 
 @pytest.mark.parametrize(("first", "second"), list(product(FORMS, FORMS)))
 def test_every_pairing_of_ranges_is_right_or_refused(first, second):
-    if (first, second) == ("uint16", "uint16 to 255"):
-        expected = ROWS / 257  # a dark 16-bit picture, which must not be brightened
-    else:
-        expected = ROWS
+    # That one pairing is a dark 16-bit picture, which must not be brightened.
+    expected = ROWS / 257 if (first, second) == ("uint16", "uint16 to 255") else ROWS
     try:
         rows = (
             ImageFlattener().fit(FORMS[first](IMAGES)).transform(FORMS[second](IMAGES))

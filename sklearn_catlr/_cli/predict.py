@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,7 @@ def _write_table(answers: Iterable[Answer], classes: Any) -> None:
 def run(model_path: Path, paths: list[Path], format: str) -> None:
     model = load_model(model_path)
     answers = _answers(model, _photos(paths))
+    answers = chain([next(answers)], answers)  # no header before a first error
     if format == "table":
         _write_table(answers, model.classes_)
     else:

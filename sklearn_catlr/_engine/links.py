@@ -39,7 +39,8 @@ class Softmax:
         self.n_classes = self.n_outputs = n_classes
 
     def _by_model(self, stacked: np.ndarray) -> np.ndarray:
-        return stacked.reshape(-1, self.n_classes, stacked.shape[-1])
+        k = self.n_classes
+        return stacked.reshape(len(stacked) // k, k, stacked.shape[1])
 
     def activate(self, Z: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         logits = self._by_model(Z)

@@ -10,7 +10,7 @@ from .curvature import column_means
 from .design import Design
 from .optimize import Stop
 
-RATE = 12.0  # how far the first step may move the logits, over the root of features
+RATE = 4.0  # how far the first step may move the logits, over the root of features
 
 
 @dataclass

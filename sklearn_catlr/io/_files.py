@@ -1,6 +1,7 @@
 """Opening HDF5 files that may be damaged, and writing them without risk to old ones."""
 
 import errno
+import io
 import os
 import secrets
 import shutil
@@ -108,17 +109,39 @@ def check_target(path: StrPath, overwrite: bool, how: str = "overwrite=True") ->
     return target
 
 
+class _PatientFile(io.FileIO):
+    """Keeps a write's error for later. Told of a full disk, HDF5 crashes the process."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.error = error
+            return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = error
+            return size or 0
+
+
 @contextmanager
 def written_aside(path: StrPath, overwrite: bool) -> Iterator[BinaryIO]:
     """Yield a new file that takes the place of ``path`` only once it is whole."""
     target = check_target(path, overwrite)
     aside = target.with_name(f".catlr-{secrets.token_hex(8)}.tmp")
     try:
-        with open(aside, "x+b") as file:
+        with _PatientFile(aside, "x+") as raw, io.BufferedRandom(raw) as file:
             if target.exists():
                 shutil.copymode(target, aside)
             yield file
             file.flush()
+            if raw.error:
+                raise OSError(raw.error.errno, raw.error.strerror, os.fspath(path))
             os.fsync(file.fileno())
         os.replace(aside, check_target(path, overwrite))
     finally:
