@@ -93,7 +93,8 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
         rows = with_known_rows(X)
         if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "biuf":
             raise ValueError(f"X must be a 2-D array of numbers, got {rows}.")
-        validate_data(estimator, rows, reset=reset, skip_check_array=True)
+        named = X.columns.to_frame().T if hasattr(X, "columns") else rows
+        validate_data(estimator, named, reset=reset, skip_check_array=True)
         return rows
     return validate_data(
         estimator,

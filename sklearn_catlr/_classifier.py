@@ -50,7 +50,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     Attributes
     ----------
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The weights: float32 if ``X`` was, else float64.
+        The weights: float32 if ``X`` was and has no large offset, else float64.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The intercepts.
     classes_ : ndarray of shape (n_classes,)
@@ -121,6 +121,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
 
     def _attributes(self, weights: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
         w, b = weights[:, :-1], weights[:, -1]
+        if np.abs(b).max() > 1e3:  # it cancels an offset in X, which float32 would blur
+            dtype = np.float64
         return {"coef_": w.astype(dtype), "intercept_": b.astype(dtype)}
 
     def _keep(self, solution: Solution, design: Design) -> None:
@@ -172,7 +174,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         solution = optimize(rule, n_steps, progress.report)
         self._keep(solution, design)
         self.loss_curve_, self.n_iter_ = solution.costs[:, 0], len(solution.costs)
-        self.__dict__.pop("_stream", None)
+        self._stream = StreamState.after_fit(weights.sum())
         progress.finish()
 
         if isinstance(rate, str):
@@ -217,7 +219,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         self.classes_ = checks.stream_classes(classes, known, labels)
         weights = checks.check_weights(sample_weight, len(labels))
         targets = checks.encode(labels, self.classes_)
-        stream = self._stream = copy(getattr(self, "_stream", None)) or StreamState()
+        stream = self._stream = copy(getattr(self, "_stream", StreamState()))
         if self.class_weight == "balanced":
             weights = stream.balance(targets, weights, len(self.classes_))
         else:
@@ -226,8 +228,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             )
         if not weights.any():
             raise ValueError("class_weight gives every row of this batch zero weight.")
-        stream.weight += weights.sum()
-        alpha = self._alpha() * weights.sum() / stream.weight
+        alpha = self._alpha() * stream.add(weights.sum())
         design = make_design(
             X, targets, len(self.classes_), weights, alpha, self.fit_intercept
         )

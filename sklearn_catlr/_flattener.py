@@ -92,7 +92,7 @@ class ImageFlattener(ImageTransformer):
                 "To resize them, images must be (height, width) or (height, width, "
                 f"channels) with 1, 3 or 4 channels, but their shape is {shape}."
             )
-        return (*check_size(self.size), *shape[2:])
+        return (*check_size(self.size), *(min(n, 3) for n in shape[2:]))  # no alpha
 
     def _fit(self, X: Any, batch: Batch) -> None:
         if np.dtype(self.dtype) not in (np.float32, np.float64):
@@ -111,7 +111,8 @@ class ImageFlattener(ImageTransformer):
 
     def _check_shape(self, shape: tuple[int, ...], what: str) -> None:
         fitted = self.image_shape_
-        same_channels = is_image_shape(shape) and prod(shape[2:]) == prod(fitted[2:])
+        channels = prod(shape[2:]) if self.size is None else min(3, prod(shape[2:]))
+        same_channels = is_image_shape(shape) and channels == prod(fitted[2:])
         if self._is_fitted_shape(shape) or (self.size is not None and same_channels):
             return
         if len(shape) == len(fitted) == 1 and what == "Each image":
@@ -130,10 +131,10 @@ class ImageFlattener(ImageTransformer):
         for index, item in enumerate(batch):
             if not is_picture(item):
                 self._check_shape(item.shape, f"Item {index}")
-            elif not is_image_shape(self.image_shape_):
+            elif not is_image_shape(self.image_shape_) or self.image_shape_[2:] == (4,):
                 raise ValueError(
                     f"Files cannot be read at the shape {self.image_shape_}. Fit on "
-                    "images of shape (height, width) or (height, width, channels)."
+                    "grey or RGB images, with the channels last."
                 )
 
     def _read(self, batch: Batch) -> np.ndarray:
@@ -143,8 +144,7 @@ class ImageFlattener(ImageTransformer):
         if channels == [3]:
             return rgb
         tall = Image.fromarray(rgb.reshape(-1, width, 3))
-        converted = tall.convert("RGBA" if channels == [4] else "L")
-        return np.asarray(converted).reshape(len(rgb), -1)
+        return np.asarray(tall.convert("L")).reshape(len(rgb), -1)
 
     def _flatten(self, batch: Batch) -> np.ndarray:
         out = np.empty((len(batch), self.n_features_in_), self.dtype)

@@ -47,8 +47,11 @@ def as_batch(X: Any) -> Batch:
         if X.dtype.kind not in "OU" or not X.size or X.shape[1:] not in ((), (1,)):
             return _check_array(X)
         X = X.ravel().tolist()  # a column of paths or of arrays
-    if not X or not all(is_picture(item) or np.ndim(item) for item in X):
+    scalars = [i for i, item in enumerate(X) if not (is_picture(item) or np.ndim(item))]
+    if len(scalars) == len(X):
         return _check_array(X)
+    if scalars:
+        raise ValueError(f"Item {scalars[0]} is no image: {X[scalars[0]]!r}.")
     return [
         item if is_picture(item) else _check_array(np.asarray(item)[None])[0]
         for item in X
@@ -77,6 +80,11 @@ def is_image_shape(shape: tuple[int, ...]) -> bool:
 
 def to_rgb(batch: Batch, size: Size, ranges: PixelRanges) -> np.ndarray:
     """Return any batch as (n, height, width, 3) uint8, by way of the image reader."""
+    if ranges.standardised:
+        raise ValueError(
+            "The fitted images have values on both sides of 0, so they cannot be "
+            "resized, drawn or matched with photos. Fit on the unscaled pixels."
+        )
 
     def picture(item: Any) -> Any:
         if is_picture(item):
@@ -88,6 +96,8 @@ def to_rgb(batch: Batch, size: Size, ranges: PixelRanges) -> np.ndarray:
             )
         if item.dtype != np.uint8 or ranges.fixed:
             unit = item / ranges.white(item[None])
+            if unit.min() < -0.5 or unit.max() > 1.5:
+                raise ValueError(f"scale={ranges.fixed} does not bring pixels to 0..1.")
             item = np.rint(unit.clip(0, 1) * 255).astype(np.uint8)
         return Image.fromarray(item[..., 0] if item.shape[2:] == (1,) else item)
 

@@ -54,6 +54,10 @@ class PixelRanges:
                 learnt[kind] = next(fitting, 65535)
         return cls(learnt)
 
+    @property
+    def standardised(self) -> bool:
+        return self.learnt == {"float": _SIGNED}
+
     def white(self, images: np.ndarray) -> float:
         """Return what to divide these images by, if their values agree with it."""
         kind = _kind(images)
@@ -61,7 +65,7 @@ class PixelRanges:
             if kind == "float":
                 _extremes(images)
             return self.fixed
-        if kind != "float" and self.learnt == {"float": _SIGNED}:
+        if kind != "float" and self.standardised:
             raise self._mismatch(images, "values on both sides of 0")
         if kind is None:
             return 1 if images.dtype == np.bool_ else 255

@@ -20,7 +20,7 @@ class FitProgress:
         self, estimator: Any, rule: StepRule, dtype: type, data: dict[str, Any]
     ) -> None:
         self._estimator, self._dtype, self._data = estimator, dtype, data
-        reports = -(-estimator.num_iterations // rule.steps_per_report)
+        reports = -(-int(estimator.num_iterations) // rule.steps_per_report)
         self._steps = self._reports = 0
         if estimator.learning_rate == "auto":
             self._reports_per_task, n_tasks = 1, None

@@ -146,9 +146,14 @@ def read_images(paths: Iterable[Source], size: Size | int = DEFAULT_SIZE) -> np.
         raise TypeError("Expected a list of images, got a single one: pass [image].")
     sources, shape = list(paths), check_size(size)
     images = np.empty((len(sources), *shape, 3), np.uint8)
-    for source in sources:
+    for index, source in enumerate(sources):
         if isinstance(source, Image.Image):
-            _load(source)  # not on the threads, as one image may be listed twice
+            try:
+                _load(source)  # not on the threads, as one image may be listed twice
+            except (AssertionError, OSError, ValueError) as error:
+                raise ValueError(f"Image {index} is closed or damaged.") from error
+        elif not isinstance(source, str | os.PathLike):
+            raise TypeError(f"Item {index} is no path or PIL image: {type(source)}.")
     _formats()
 
     def fill(indices: range) -> None:

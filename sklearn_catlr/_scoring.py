@@ -52,24 +52,31 @@ class HeldOut:
             scores = method(fits, test, weights)
             self.scores[[fit.candidate for fit in fits], number] = scores
 
+    @np.errstate(all="ignore")  # what goes wrong here ends as a NaN score
     def _accuracies(self, fits: list[Fitted], test: np.ndarray, weights: Any) -> Any:
         X, labels, classes = self._X[test], self._labels[test], fits[0].fold.classes
+        weights = np.ones(len(test)) if weights is None else weights
         step = max(1, 2**22 // (len(test) * len(classes)))
         scores = []
         for start in range(0, len(fits), step):
-            W = np.array([fit.weights for fit in fits[start : start + step]], X.dtype)
+            W = np.array([fit.weights for fit in fits[start : start + step]])
             flat = W.reshape(-1, W.shape[2])
-            with np.errstate(all="ignore"):
-                Z = flat[:, :-1] @ X.T + flat[:, -1:]
+            Z = flat[:, :-1] @ X.T + flat[:, -1:]
             for logits in Z.reshape(*W.shape[:2], -1):
-                right = classes[class_indices(logits)] == labels
+                right = (classes[class_indices(logits)] == labels) * weights
                 finite = np.isfinite(logits).all()
-                scores.append(np.average(right, weights=weights) if finite else np.nan)
+                scores.append(right.sum() / weights.sum() if finite else np.nan)
         return scores
 
     def _by_scorer(self, fits: list[Fitted], test: np.ndarray, weights: Any) -> Any:
         X, labels = _safe_indexing(self._scorer_X, test), self._labels[test]
-        return [self._call_scorer(self._model(fit), X, labels, weights) for fit in fits]
+        scores = np.full(len(fits), np.nan)
+        for index, fit in enumerate(fits):
+            try:
+                scores[index] = self._call_scorer(self._model(fit), X, labels, weights)
+            except Exception as error:
+                warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
+        return scores
 
     def _model(self, fit: Fitted) -> Any:
         model = clone(self._candidates[fit.candidate])

@@ -235,7 +235,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             models,
         )
         plain = [
-            Candidate(m.learning_rate, m.num_iterations, m._alpha()) for m in models
+            Candidate(m.learning_rate, int(m.num_iterations), m._alpha())
+            for m in models
         ]
         grid = Grid(rows, plain, self.tol, self.fit_intercept)
         folds = self._folds(splits, labels, weights)
@@ -255,12 +256,10 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         if spoiled.all():
             raise ValueError(
                 "No candidate has a score on every fold: the fits overflowed, or the "
-                "scorer gave NaN. Scale X down, lower the rates, or use fewer folds."
+                "scorer failed. Scale X down, lower the rates, or use fewer folds."
             )
         if spoiled.any():
-            message = (
-                f"{spoiled.sum()} candidates overflowed or scored NaN, and rank last."
-            )
+            message = f"{spoiled.sum()} candidates overflowed or have no score."
             warnings.warn(message, FitFailedWarning, stacklevel=5)
         self.cv_results_, self.n_splits_ = (
             results_table(params, scores),

@@ -24,6 +24,7 @@ TROUBLES = [
     "weighted",
     "units",
     "rare",
+    "outlier",
 ]
 
 
@@ -53,6 +54,8 @@ def hard_problems(draw):
         X[:, -1], X[:, d // 2] = X[:, 0], 3
     if "units" in troubles:
         X *= 10 ** rng.uniform(-4, 4, d)
+    if "outlier" in troubles:
+        X[-1, 0] = 10 ** rng.uniform(5, 9)
     weights = 10 ** rng.uniform(-2, 2, n) if "weighted" in troubles else np.ones(n)
     return X, y, weights, 10 ** draw(st.floats(-6, 4))
 
@@ -94,6 +97,8 @@ AWKWARD = {
     "repeated columns": lambda X: np.hstack((X, X)),
     "raw pixels": lambda X: np.rint(127 + 30 * X),
     "repeated rows": lambda X: 255 * X[np.arange(len(X)) // 2],
+    "outlier": lambda X: np.where(X.max() == X, 99_999_999, X),
+    "float32 with an offset": lambda X: (X + 1e5).astype(np.float32),
     "float32": lambda X: X.astype(np.float32),
 }
 
@@ -112,6 +117,25 @@ def test_large_sparse_input():
     X = sparse.random_array((400, 6000), density=0.005, rng=0, format="csr")
     y = np.arange(400) % 3
     assert_optimal(GDLogisticRegression().fit(X, y), X.toarray(), y)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_unsorted_sparse_input_with_duplicates_is_left_as_it_is(dtype):
+    columns = np.random.default_rng(0).integers(0, 6000, 12_000 * 60)
+    X = sparse.csr_array(
+        (np.ones(len(columns), dtype), columns, range(0, len(columns) + 1, 60))
+    )
+    X.data.flags.writeable = X.indices.flags.writeable = False
+    y, tidy = np.arange(12_000) % 2, X.copy()
+    tidy.sum_duplicates()
+    fits = [GDLogisticRegression().fit(each, y) for each in (X, tidy)]
+    assert_allclose(fits[0].loss_curve_[-1], fits[1].loss_curve_[-1], rtol=1e-6)
+
+
+def test_warm_start_after_a_stream():
+    X, y = table(k=3)
+    model = GDLogisticRegression(warm_start=True).partial_fit(X, y, range(3))
+    assert_optimal(model.fit(X, y), X, y)
 
 
 def test_real_images(cats):

@@ -9,7 +9,7 @@ from reference import plain_loop, seeds, table, tables, weights_of
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.callback import ProgressBar
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
@@ -211,6 +211,22 @@ def test_partial_fit_matches_sgd_whatever_the_scale():
     assert score >= streamed(SGDClassifier("log_loss", random_state=0), X / 16, y)
     assert streamed(GDLogisticRegression(alpha=0), X * 1000 + 1e4, y) == score
     assert streamed(GDLogisticRegression(alpha=0), X, y, sparse.csr_array) == score
+
+
+def test_partial_fit_is_stable_where_the_penalty_dominates():
+    model = GDLogisticRegression()
+    for row in np.arange(300) % 60:
+        model.partial_fit(X[[row]] / 1e4, y[[row]], classes=[0, 1])
+    assert np.abs(model.coef_).max() < 0.1
+
+
+@pytest.mark.parametrize("load", [load_digits, load_breast_cancer])
+@pytest.mark.parametrize("size", [2, 32])
+def test_partial_fit_after_fit_keeps_what_was_learnt(load, size):
+    X, y = load(return_X_y=True)
+    model = GDLogisticRegression().fit(X, y)
+    before = model.score(X, y)
+    assert model.partial_fit(X[:size], y[:size]).score(X, y) > before - 0.01
 
 
 def test_partial_fit_guards_its_classes_and_its_state():

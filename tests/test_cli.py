@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from conftest import write_photos
@@ -99,6 +100,26 @@ def test_copies_cannot_flatter_the_held_out_score(catlr, tmp_path):
     assert accuracy_on_test(catlr("train", tmp_path, "--size", 16)[1]) < 75
 
 
+def test_three_photos_a_class_are_enough(catlr, tmp_path):
+    status, out, err = catlr("train", write_photos(tmp_path, 3, names="abc"))
+    assert (status, err, accuracy_on_test(out)) == (0, "", 100)
+
+
+def test_splits_are_used_and_bare_numbers_are_not_guessed_at(catlr, photos, model):
+    data, path = load_image_folder(photos), model.with_name("splits.h5")
+    with h5py.File(path, "w") as file:
+        for split, step in (("train", 1), ("test", 3), ("val", 5)):
+            file[f"{split}_x"], file[f"{split}_y"] = (
+                data.images[::step],
+                data.target[::step],
+            )
+    assert "10/10" in catlr("train", path, *FIXED)[1]
+    assert "not among ['cat', 'dog']" in catlr("evaluate", model, path)[2]
+    with h5py.File(path, "a") as file:
+        file["classes"] = ["cat", "dog"]
+    assert "6/6" in catlr("evaluate", model, path, "--split", "val")[1]
+
+
 def test_pack_equals_the_library(catlr, photos, tmp_path):
     assert catlr("pack", photos, tmp_path / "a.h5", "--size", 10)[0] == 0
     packed, direct = load_h5(tmp_path / "a.h5"), load_image_folder(photos, size=10)
@@ -165,6 +186,7 @@ def test_names_stay_text(catlr, photos, model, monkeypatch):
         ("predict model.h5 photos missing.jpg", "missing.jpg"),
         ("predict model.h5 model.h5", "not an image"),
         ("pack photos model.h5", "--overwrite"),
+        ("pack photos photos/cat/0.png --overwrite", "one of the photos"),
     ],
 )
 def test_a_mistake_is_one_line_before_any_work(

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
@@ -115,6 +116,12 @@ def test_unknown_chunk_sizes_floats_and_nan():
     assert_allclose(rows.compute(), IMAGES[y > 0].reshape(-1, 12) / 255)
     with pytest.raises(ValueError, match="NaN"):
         clone(AUTO).fit(da.from_array(np.where(X > 2, np.nan, X), 100), y)
+
+
+def test_a_dask_dataframes_columns_are_checked():
+    frame = dd.from_dask_array(da.from_array(X, (100, -1)), list("abcdefghijkl"))
+    with pytest.raises(ValueError, match="same order"):
+        clone(FIXED).fit(frame, y).predict(frame[list("bacdefghijkl")])
 
 
 def test_dask_mls_incremental_feeds_partial_fit():

@@ -71,6 +71,10 @@ def test_standardised_floats_are_left_alone_and_never_mixed_with_pixels():
     )
     with pytest.raises(ValueError, match="both sides of 0"):
         flattener.transform(IMAGES)
+    with pytest.raises(ValueError, match="both sides of 0"):
+        flattener.transform([Image.fromarray(IMAGES[0])])
+    with pytest.raises(ValueError, match="both sides of 0"):
+        ImageFlattener(8).fit_transform(IMAGES / 50 - 2.5)
 
 
 def test_scale_and_dtype():

@@ -37,6 +37,8 @@ def h5(tmp_path):
         ({"x": IMAGES, "y": Y, "list_classes": [10, 20]}, [20, 10, 10, 20]),
         ({"x": IMAGES, "y": Y + 1, "list_classes": [1, 2]}, Y + 1),
         ({"x": IMAGES, "y": CATS, "class_names": NAMES}, CATS),
+        ({"x": IMAGES, "y": Y, "class_labels": NAMES}, CATS),
+        ({"x": IMAGES, "y": Y, "meta/categories": NAMES}, CATS),
     ],
 )
 def test_files_as_people_write_them(h5, contents, labels):
@@ -86,6 +88,8 @@ def test_classes_name_numbers_and_reorder_names(h5):
         ({"x": IMAGES, "y": Y - 1, "classes": NAMES}, "outside the list"),
         ({"x": IMAGES, "y": Y / 2}, "whole numbers"),
         ({"x": IMAGES}, "cannot tell"),
+        ({"train_x": IMAGES, "test_y": Y}, "cannot tell"),
+        ({"x": IMAGES, "y": np.eye(2)[Y], "ids": np.arange(4)}, "argmax"),
         ({"x": h5py.ExternalLink("other.h5", "x"), "y": Y}, "external link"),
     ],
 )
@@ -155,6 +159,18 @@ def test_a_changed_pixel_is_caught(tmp_path):
     path.write_bytes(path.read_bytes().replace(bytes(range(20, 30)), bytes(10)))
     with pytest.raises(ValueError, match="damaged"):
         load_h5(path)
+
+
+def test_a_lazy_dataset_notices_that_its_file_was_replaced(tmp_path):
+    save_h5(tmp_path / "a.h5", DATA)
+    lazy = load_h5(tmp_path / "a.h5", lazy=True)
+    save_h5(
+        tmp_path / "a.h5",
+        ImageDataset(IMAGES * 1.0, Y, DATA.target_names),
+        overwrite=True,
+    )
+    with pytest.raises(ValueError, match="has changed"):
+        lazy.images.compute()
 
 
 def test_the_first_format_still_opens():

@@ -192,6 +192,13 @@ def test_the_wrong_level_or_an_empty_class_shows_the_layout(tmp_path):
             load_image_folder(tmp_path / root)
 
 
+def test_splits_by_other_names_are_no_classes(tmp_path):
+    for split in ("training_set", "seg_test"):
+        write_photos(tmp_path / split, 1)
+    with pytest.raises(ValueError, match=r"too high; try .*training_set"):
+        load_image_folder(tmp_path)
+
+
 def test_a_class_may_be_called_train(tmp_path):
     root = write_photos(tmp_path, 1, names=["bus", "train"])
     assert load_image_folder(root).labels.tolist() == ["bus", "train"]

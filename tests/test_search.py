@@ -128,6 +128,18 @@ def test_a_candidate_that_diverges_spoils_only_itself(shape):
     assert list(search.cv_results_["rank_test_score"]) == [2, 1]
 
 
+def test_a_scorer_that_fails_spoils_only_that_candidate():
+    def scorer(model, X, y):
+        return 1 / (model.num_iterations - 5)
+
+    with (
+        pytest.warns(FitFailedWarning),
+        pytest.warns(UserWarning, match="ZeroDivision"),
+    ):
+        search = GDLogisticRegressionCV([0.1], [5, 7], scoring=scorer).fit(*table())
+    assert search.best_score_ == 0.5
+
+
 def test_groups_are_routed_through_a_pipeline():
     (X, y), groups = table(), np.arange(60) % 4
     search = GDLogisticRegressionCV(cv=ms.LeaveOneGroupOut())

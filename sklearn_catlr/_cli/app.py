@@ -49,7 +49,8 @@ def demo() -> None:
 def train(
     data: Data,
     test: Annotated[
-        Path | None, Option(help="Data to score on.", show_default="a fifth of DATA")
+        Path | None,
+        Option(help="Data to score on.", show_default="DATA's test split, or a fifth"),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save the model.")
@@ -81,11 +82,17 @@ def train(
 
 
 @app.command()
-def evaluate(model: Model, data: Data) -> None:
+def evaluate(
+    model: Model,
+    data: Data,
+    split: Annotated[
+        str, Option(help="Which split, if the file has several.")
+    ] = "test",
+) -> None:
     """Score a saved model on labelled images."""
     from .evaluate import run
 
-    run(model, data)
+    run(model, data, split)
 
 
 @app.command()

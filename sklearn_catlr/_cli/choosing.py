@@ -9,7 +9,7 @@ from .._search import GDLogisticRegressionCV
 from .data import memory_budget
 
 N_FOLDS = 5
-SEARCH_VALUES = 2e7  # alpha is chosen on a sample of about this many feature values
+SEARCH_VALUES = 6e7  # alpha is chosen on a sample of this many values x classes
 
 
 def deal(labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
@@ -22,17 +22,25 @@ def deal(labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
     return folds[image_of]
 
 
+def _log_likelihood(model: Any, X: np.ndarray, labels: np.ndarray) -> float:
+    """Score as "neg_log_loss" does, but also on a fold that lacks a class."""
+    is_true = labels[:, None] == model.classes_
+    return model.predict_log_proba(X)[is_true].mean()
+
+
 def choose_alpha(X: Any, labels: np.ndarray, copies: np.ndarray, rows: Any) -> float:
     """Cross-validate on ``rows``, or on a sample of them that has every class."""
     rng = np.random.default_rng(0)
-    wanted = max(2000, min(SEARCH_VALUES, memory_budget() / 8) / X.shape[1])
+    classes = np.unique(labels[rows])
+    values = min(SEARCH_VALUES / len(classes), memory_budget() / 8)
+    wanted = max(2000, values / X.shape[1])
     kept = []
-    for label in np.unique(labels[rows]):
+    for label in classes:
         own = rng.permutation(rows[labels[rows] == label])
         kept.append(own[: max(2 * N_FOLDS, int(len(own) * wanted / len(rows)))])
     sample = np.sort(np.concatenate(kept))
     folds = PredefinedSplit(deal(labels[sample], copies[sample]))
     # Accuracy often ties on a few photos, and then says nothing about confidence.
-    search = GDLogisticRegressionCV(cv=folds, scoring="neg_log_loss")
+    search = GDLogisticRegressionCV(cv=folds, scoring=_log_likelihood)
     search.fit(np.asarray(X[sample]), labels[sample])
     return search.best_params_["alpha"]

@@ -14,10 +14,12 @@ from .._engine.solve import is_dask
 from .._extras import require
 from .._reader import Size, read_images
 from ..io import ImageDataset, load_h5
+from ..io._dataset import match_classes
 from ..io._files import datasets_in, open_h5, require_memory
 from ..io._folder import list_image_folder
 from ..io._h5_layout import find_layout, splits_in
 from ..io._load_h5 import CHUNK_VALUES
+from .terminal import say
 
 BATCH = 256
 
@@ -27,20 +29,37 @@ def memory_budget() -> float:
     return psutil.virtual_memory().available / 3
 
 
+def splits_of(path: Path) -> list[str]:
+    if path.is_dir():
+        return []
+    with open_h5(path) as file:
+        return splits_in(datasets_in(file))
+
+
+def _open_file(path: Path, wanted: str) -> ImageDataset:
+    splits = splits_of(path)
+    if wanted not in splits and len(splits) > 1:
+        raise ValueError(f'{path} has no "{wanted}" split, only {", ".join(splits)}.')
+    split = wanted if wanted in splits else None
+    if splits and not split:
+        say(f'Using the "{splits[0]}" split, the only one with labels in {path}.')
+    with open_h5(path) as file:
+        datasets = datasets_in(file)
+        n_values = datasets[find_layout(datasets, path, split, None, None).images].size
+    return load_h5(path, split=split, lazy=8 * n_values > memory_budget())
+
+
 def open_data(path: Path, split: str, classes: Any = None) -> ImageDataset:
     """Return a file's dataset, lazy if it is large, or a folder's with its paths.
 
-    ``split`` is used only if the file has several.
+    ``classes`` are matched by name only: what a bare number stands for is not guessed.
     """
-    if path.is_dir():
-        return list_image_folder(path, classes)
-    with open_h5(path) as file:
-        datasets = datasets_in(file)
-        chosen = split if split in splits_in(datasets) else None
-        n_values = datasets[find_layout(datasets, path, chosen, None, None).images].size
-    return load_h5(
-        path, split=chosen, classes=classes, lazy=8 * n_values > memory_budget()
-    )
+    data = list_image_folder(path) if path.is_dir() else _open_file(path, split)
+    if classes is None:
+        return data
+    found, places = np.unique(data.labels, return_inverse=True)
+    target = match_classes(found, classes, path)[places]
+    return replace(data, target=target, target_names=classes)
 
 
 def read_batches(paths: list[str], size: Size) -> Iterator[np.ndarray]:

@@ -35,8 +35,8 @@ def draw_report(
         (12, 6.8), layout="constrained"
     )
     figure.get_layout_engine().set(hspace=0.08, wspace=0.05, h_pad=0.1, w_pad=0.15)
-    heights = [3, 2][: len(layout)]
-    axes = figure.subplot_mosaic(layout, width_ratios=[2, 3], height_ratios=heights)
+    widths, heights = [3, 2] if len(classes) == 2 else [2, 3], [5, 3][: len(layout)]
+    axes = figure.subplot_mosaic(layout, width_ratios=widths, height_ratios=heights)
 
     LossCurveDisplay.from_estimator(pipeline, ax=axes["loss"])
     if has_map:

@@ -37,6 +37,9 @@ def show_scores(
     if len(labels) == 1:
         say("These images are all of one class, so they cannot show the model's worth.")
         return
+    if n_right == len(truth) and (n_constant / len(truth)) ** len(truth) > 0.05:
+        say(f"No mistakes, but {len(truth)} images are too few to rule out luck.")
+        return
     if n_right <= n_constant:
         say(f'The model is no better than always answering "{answer}".', "yellow")
     elif bdtrc(n_right - 1, len(truth), n_constant / len(truth)) > 0.05:

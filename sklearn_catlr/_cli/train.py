@@ -19,7 +19,14 @@ from .._reader import DEFAULT_SIZE, check_size
 from ..io import ImageDataset, save_model
 from ..io._files import check_target
 from .choosing import choose_alpha, deal
-from .data import batches_of, features_of, fingerprints, open_data, with_pixels
+from .data import (
+    batches_of,
+    features_of,
+    fingerprints,
+    open_data,
+    splits_of,
+    with_pixels,
+)
 from .report import check_report, draw_report
 from .scores import show_counts, show_scores
 from .terminal import say
@@ -104,6 +111,8 @@ def run(
     if settings.embedding:
         require("transformers", "embed")
     sets = {"Train": open_data(data_path, "train")}
+    if not test_path and {"train", "test"} <= set(splits_of(data_path)):
+        test_path = data_path
     if test_path:
         sets["Test"] = open_data(test_path, "test", np.unique(sets["Train"].labels))
     needed = 1 + (not test_path) + (not settings.learning_rate)

@@ -16,6 +16,11 @@ HISTORY_BYTES = 60e6
 RESOLUTION = 1e-15  # of a mean of logarithms of float64 probabilities
 
 
+def _noise(cost: float) -> float:
+    """Return the least change in this cost that is surely not rounding."""
+    return RESOLUTION * (1 + 1e3 * cost)
+
+
 class _History:
     """The latest steps, from which L-BFGS corrects the preconditioner.
 
@@ -89,7 +94,7 @@ class Automatic:
         self, cost: float, direction: np.ndarray, slope: float
     ) -> tuple[float, float, np.ndarray] | None:
         """Backtrack from the full step; return the length, cost and gradient found."""
-        length, noise = 1.0, 1e3 * RESOLUTION * cost + RESOLUTION
+        length, noise = 1.0, _noise(cost)
         for _ in range(40 if -np.inf < slope < 0 else 0):
             new_cost, gradient = self._evaluate(self._position + length * direction)
             rise = new_cost - cost
@@ -104,6 +109,8 @@ class Automatic:
         return None
 
     def _start(self) -> tuple[float, np.ndarray]:
+        if len(self._position) > 1:  # no step changes the mean over classes
+            self._position = self._position - self._position.mean(axis=0)
         cost, gradient = self._evaluate(self._position)
         if self._position.any() and not cost < np.log(self._design.link.n_classes):
             self._position = np.zeros_like(self._position)  # a better start than that
@@ -129,7 +136,7 @@ class Automatic:
             slope = float(np.vdot(gradient, direction))
             estimate = max(abs(slope), np.vdot(gradient, solved)) / 2
             allowed = self._tol * cost + RESOLUTION
-            close = precondition.gap(gradient, estimate, len(costs)) <= allowed
+            close = precondition.gap(gradient, estimate) <= allowed
 
             found = self._search(cost, direction, slope)
             if design.dtype == np.float32 and (found is None or estimate < allowed):
@@ -151,18 +158,17 @@ class Automatic:
             gradient, solved, age = new_gradient, new_solved, age + 1
             costs.append(cost)
 
-            # The estimate can be wrong, so two more things must agree with it: the
-            # last part of the descent gained little, and the Hessian is from nearby.
-            settled = costs[-2 - len(costs) // 8] - cost <= allowed / 2
+            # The estimate counts only if its Hessian is from nearby.
             moved = refreshed_at - cost
             current = moved <= 1e3 * allowed and not precondition.damping
             stop = None
             if cost < flawless:
                 stop = Stop.SEPARATED
-            elif close and settled and current:
+            elif close and current:
                 stop = Stop.CONVERGED
-            elif len(costs) > 100 and costs[-100] - cost <= 1e3 * RESOLUTION * cost:
-                stop = Stop.STALLED
+            elif len(costs) > 100 and costs[-100] - cost <= _noise(cost):
+                ended = precondition.at_rounding(estimate, _noise(cost))
+                stop = Stop.CONVERGED if ended else Stop.STALLED
             yield costs[-2], stop
 
             due = age >= precondition.price / 2

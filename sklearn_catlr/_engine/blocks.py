@@ -1,8 +1,4 @@
-"""Two ways to invert one group's block of the Hessian, ``curvature + ridge * I``.
-
-A ``blurred`` block may overstate the curvature by far in some directions, and so
-understate the distance to the optimum.
-"""
+"""Two ways to invert one group's block of the Hessian, ``curvature + ridge * I``."""
 
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
@@ -28,6 +24,7 @@ class DenseBlock:
                 break
             jitter *= 30
         least_eigenvalue, _ = pocon(self._factor, 1.0, uplo="L")
+        # Directions flatter than the jitter are lost to rounding.
         self.blurred = not least_eigenvalue > 2 * jitter
 
     def solve(self, v: np.ndarray) -> np.ndarray:
@@ -40,8 +37,6 @@ class SketchedBlock:
 
     ``sketch`` is ``curvature @ probes``. With no probes, this is just the diagonal.
     """
-
-    blurred = True
 
     def __init__(
         self,

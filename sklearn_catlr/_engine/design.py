@@ -38,6 +38,7 @@ def slice_rows(rows: Rows, start: int, stop: int) -> Rows:
         part = sparse.csr_array((len(pointers) - 1, X.shape[1]), dtype=X.dtype)
         part.data, part.indices = X.data[stored], X.indices[stored]
         part.indptr = pointers - pointers[0]
+        part.has_canonical_format = True  # or SciPy may sort the user's data in place
     else:
         part = X[start:stop]
     return Rows(part, rows.y[:, start:stop], rows.share[:, start:stop])
@@ -70,6 +71,8 @@ class Design:
     def __init__(
         self, rows: Rows, link: Link, penalty: np.ndarray, fit_intercept: bool
     ) -> None:
+        if sparse.issparse(rows.X):
+            rows = slice_rows(rows, 0, rows.y.size)
         self.rows, self.link = rows, link
         self.penalty, self.fit_intercept = penalty, fit_intercept
         self.n_samples, self.n_features = rows.X.shape

@@ -61,8 +61,8 @@ class Preconditioner:
             self._groups = np.eye(k)
             self._build(weights, self._groups[:1])
             self._blocks *= k
-        self._blurred = any(block.blurred for block in self._blocks)
-        if self._rank is None and self._blurred and self._dtype == np.float32:
+        blurred = any(isinstance(b, DenseBlock) and b.blurred for b in self._blocks)
+        if blurred and self._dtype == np.float32:
             self._dtype = np.float64
             self.refresh(weights)
 
@@ -110,21 +110,21 @@ class Preconditioner:
         spread = np.sqrt(diagonal.mean(axis=0).clip(0) + ridge)
         self._spread = spread / spread.max()
 
-    def gap(self, gradient: np.ndarray, estimate: float, n_steps: int) -> float:
+    def gap(self, gradient: np.ndarray, estimate: float) -> float:
         """Return a cautious figure for the cost's height above the optimum.
 
-        ``estimate`` is that of a quadratic model. Where blurred blocks make it
-        worthless, the penalty's own curvature gives a bound.
+        ``estimate``, a quadratic model's, can be far too low: one outlier's curvature
+        hides a slope. The penalty's own curvature gives a bound that cannot.
         """
         penalty, k = self._design.penalty.item(0), len(gradient)
-        # A slow descent shows that classes are coupled in ways that no group captures.
-        if not self._blurred and (k == 1 or n_steps < 50):
-            return SAFETY * estimate
         if not penalty:
             return 1e5 * SAFETY * estimate  # no bound exists; go on to near rounding
-        db = gradient[:, -1:]
-        dw = gradient[:, :-1] - db * self._means[:k]
-        return max(SAFETY * estimate, np.vdot(dw, dw) / penalty)
+        dw = gradient[:, :-1] - gradient[:, -1:] * self._means[:k]
+        return max(SAFETY * estimate, np.vdot(dw, dw) / penalty / 2)
+
+    def at_rounding(self, estimate: float, noise: float) -> bool:
+        """Tell whether a descent that gains nothing more can be taken to have ended."""
+        return self._rank is None and estimate <= noise
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
         """Return the approximate inverse Hessian times ``gradient``."""

@@ -25,6 +25,18 @@ class StreamState:
     squared_gradients: Any = 0.0
     class_totals: Any = 0.0
 
+    @classmethod
+    def after_fit(cls, weight: float) -> "StreamState":
+        # The data's ranges are not known, so err on the wide side, with small steps.
+        return cls(weight, low=0.0, high=0.0)
+
+    def add(self, weight: float) -> float:
+        """Count a batch's total weight; return its part of all the weight so far."""
+        if not self.n_batches:  # as if what `fit` saw had come in such batches
+            self.squared_gradients = 0.05 * self.weight / weight
+        self.weight += weight
+        return weight / self.weight
+
     def balance(self, y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
         """Count a batch; return its weights such that the classes so far are level."""
         self.class_totals = self.class_totals + np.bincount(y, weights, n_classes)
@@ -72,9 +84,12 @@ class Streaming:
         gradient[:, :-1] -= gradient[:, -1:] * state.mean
         gradient[:, :-1] *= per_unit
         state.squared_gradients = state.squared_gradients + gradient**2
-        step = gradient / np.sqrt(state.squared_gradients + 1e-6)
-        step *= RATE / np.sqrt(len(unit) + 16)
-        step[:, :-1] *= per_unit
+        rates = RATE / np.sqrt((len(unit) + 16) * (state.squared_gradients + 1e-6))
+        step = rates * gradient
+        # The divisor makes the penalty's part an implicit step, which cannot overshoot.
+        step[:, :-1] *= per_unit / (
+            1 + self._design.penalty * rates[:, :-1] * per_unit**2
+        )
         step[:, -1] -= (step[:, :-1] * state.mean).sum(axis=1)
         self.weights = self.weights - step
         return cost[None], None

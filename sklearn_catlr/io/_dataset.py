@@ -46,11 +46,17 @@ def canonical(name: Any) -> str:
     return unicodedata.normalize("NFC", str(name))
 
 
+def class_list(classes: Any) -> np.ndarray:
+    if isinstance(classes, str):
+        raise TypeError(f"classes must be a list of names, got {classes!r}.")
+    return np.array(list(classes))
+
+
 def match_classes(found: Any, classes: Any, source: Any) -> np.ndarray:
     """Return the place in ``classes`` of each name that was found in ``source``."""
     places = {canonical(name): place for place, name in enumerate(classes)}
     if len(places) != len(classes):
-        raise ValueError(f"The classes for {source} repeat a name: {list(classes)}.")
+        raise ValueError(f"The list of classes for {source} repeats a name.")
     unknown = [canonical(name) for name in found if canonical(name) not in places]
     if unknown:
         raise ValueError(

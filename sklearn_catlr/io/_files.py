@@ -74,6 +74,13 @@ def require_stored(dataset: h5py.Dataset) -> h5py.Dataset:
             f"{where} is virtual or has external storage, so it reads other files, "
             "which is refused. Copy the data into the file."
         )
+    plist = dataset.id.get_create_plist()
+    for code, *_ in map(plist.get_filter, range(plist.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            raise ValueError(
+                f"{where} is compressed with HDF5 filter {code}, which is not "
+                "loaded. Import hdf5plugin first, or store the data with gzip."
+            )
     if dataset.chunks:
         sides = zip(dataset.shape, dataset.chunks, strict=True)
         whole = dataset.id.get_num_chunks() >= prod(-(-n // c) for n, c in sides)

@@ -1,6 +1,7 @@
 """Finding photos on disk, one folder a class."""
 
 import os
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,10 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._reader import DEFAULT_SIZE, SUFFIXES, Size, check_size, read_images
-from ._dataset import ImageDataset, canonical, match_classes
+from ._dataset import ImageDataset, canonical, class_list, match_classes
 from ._files import StrPath, require_memory
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
@@ -63,13 +62,14 @@ def _check_level(root: StrPath, folders: list[str]) -> None:
         )
     nested = [f for f in folders if all(entry.is_dir() for entry in _entries(f))]
     nested = [folder for folder in nested if _entries(folder)]
-    splits = [folder for folder in folders if Path(folder).name.lower() in _SPLITS]
-    # "train" alone may well be a class, beside "bus" and "car".
-    too_high = len(splits) > 1 or any(folder in nested for folder in splits)
-    if too_high or (len(folders) == 1 and nested and len(_entries(nested[0])) > 1):
-        raise ValueError(
-            f"{root} is one level too high; try {(splits or folders)[0]}. {_LAYOUT}"
-        )
+    names = {folder: Path(folder).name.lower() for folder in folders}
+    # "train" alone may well be a class, beside "bus" and "car"; so may "test_tube".
+    splits = [f for f in folders if names[f] in _SPLITS]
+    splits = splits if len(splits) > 1 else []
+    splits += [f for f in nested if _SPLITS & set(re.findall("[a-z]+", names[f]))]
+    if splits or (len(folders) == 1 and nested and len(_entries(nested[0])) > 1):
+        likely = max(splits or folders, key=lambda folder: "train" in names[folder])
+        raise ValueError(f"{root} is one level too high; try {likely}. {_LAYOUT}")
 
 
 def list_image_folder(
@@ -89,7 +89,7 @@ def list_image_folder(
             raise ValueError(
                 f"The class folder {Path(root, name)} has no images. {_LAYOUT}"
             )
-    names = np.array(list(by_class if classes is None else classes))
+    names = class_list(by_class if classes is None else classes)
     counts = [len(images) for images in by_class.values()]
     target = match_classes(by_class, names, root).repeat(counts)
     paths = [path for images in by_class.values() for path in images]

@@ -7,8 +7,8 @@ import h5py
 
 _IMAGES = {"x", "image", "images", "img", "imgs", "data", "pixels", "features"}
 _LABELS = {"y", "label", "labels", "target", "targets"}
-_NAMES = {"classes", "names", "classnames"}
-_FILLER = {"set", "list", "class", "orig", ""}
+_CLASSES = {"classes", "classnames", "categories"}
+_FILLER = {"set", "list", "class", "names", "orig", ""}
 
 
 class Layout(NamedTuple):
@@ -27,7 +27,7 @@ def _has(key: str, words: set[str]) -> bool:
 
 def _split_of(key: str) -> str:
     """Return what is left of a key without its role: "train" for train_set_x."""
-    known = _IMAGES | _LABELS | _NAMES | _FILLER
+    known = _IMAGES | _LABELS | _CLASSES | _FILLER
     return "_".join(word for word in map(str.lower, _words(key)) if word not in known)
 
 
@@ -35,19 +35,37 @@ def _is_vector(dataset: h5py.Dataset) -> bool:
     return dataset.ndim == 1 or (dataset.ndim == 2 and 1 in dataset.shape)
 
 
+def _lists_classes(key: str) -> bool:
+    words = {word.lower() for word in _words(key.rpartition("/")[2])}
+    # Not file_names or image_names, which describe images rather than classes.
+    return bool(words & _CLASSES) or (
+        bool(words & {"names", "list"}) and bool(words & (_LABELS | {"class"}))
+    )
+
+
 def _pairs(datasets: dict[str, h5py.Dataset]) -> list[tuple[str, str]]:
     """Pair by name where the keys allow it, else by shape."""
-    arrays = [k for k, d in datasets.items() if d.ndim > 1 and d.dtype.kind in "biuf"]
-    arrays = [k for k in arrays if not (_has(k, _LABELS) and datasets[k].ndim == 2)]
-    vectors = [k for k, d in datasets.items() if _is_vector(d) and not _has(k, _NAMES)]
-    named = [k for k in vectors if _has(k, _LABELS)]
+    data = {k: d for k, d in datasets.items() if d.ndim and not _lists_classes(k)}
+    named = [k for k, d in data.items() if _has(k, _LABELS) and d.ndim <= 2]
+    arrays = [k for k, d in data.items() if d.ndim > 1 and d.dtype.kind in "biuf"]
+    arrays = [k for k in arrays if k not in named]
+    vectors = [k for k, d in data.items() if _is_vector(d) and not _has(k, {"names"})]
+
+    def same_length(x: str, y: str) -> bool:
+        return len(data[x]) in data[y].shape
+
     by_name = [(x, y) for x in arrays for y in named if _split_of(x) == _split_of(y)]
-    return by_name or [
+    by_shape = [
         (x, y)
         for x in arrays
         for y in named or vectors
-        if not _is_vector(datasets[x]) and len(datasets[x]) == datasets[y].size
+        if not _is_vector(data[x]) and same_length(x, y)
+        if not (_has(x, _IMAGES) and y in named and _split_of(x) and _split_of(y))
     ]
+    fitting = [pair for pair in by_name if same_length(*pair)]
+    # A pair whose lengths differ is kept only to be reported as such.
+    odd = [pair for pair in by_name if pair[0] not in dict(fitting)]
+    return fitting + odd or by_shape
 
 
 def splits_in(datasets: dict[str, h5py.Dataset]) -> list[str]:
@@ -65,7 +83,7 @@ def find_layout(
     pairs = [
         pair
         for pair in _pairs(datasets)
-        if split is None or _split_of(pair[0]) == "_".join(_words(split)).lower()
+        if split is None or _split_of(pair[0]) == _split_of(split)
         if all(key in (None, found) for key, found in zip(wanted, pair, strict=True))
     ]
     if wanted[0] in datasets and wanted[1] in datasets:
@@ -79,12 +97,14 @@ def find_layout(
             "Choose with split=, or with images_key= and labels_key=."
         )
     images, labels = pairs[0]
+    other_splits = set(splits_in(datasets)) - {_split_of(labels)}
     names = [
         key
         for key, item in datasets.items()
-        if key not in pairs[0] and _has(key, _NAMES) and _is_vector(item)
-        # Not file_names or image_names, which describe images rather than classes.
-        if _has(key, _LABELS | {"class", "classes", "classnames"})
-        if _split_of(key) in ("", _split_of(labels))
+        if key not in pairs[0]
+        and _is_vector(item)
+        and _split_of(key) not in other_splits
+        if _lists_classes(key) or key.endswith("class_labels")
     ]
-    return Layout(images, labels, max(names, key=_split_of, default=None))
+    own = [key for key in names if _split_of(key) == _split_of(labels)]
+    return Layout(images, labels, next(iter(own + names), None))

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from .._extras import require
-from ._dataset import ImageDataset, canonical, match_classes
+from ._dataset import ImageDataset, canonical, class_list, match_classes
 from ._files import StrPath, datasets_in, open_h5, read_whole, require_stored
 from ._h5_layout import find_layout
 
@@ -21,7 +21,10 @@ def _read_vector(dataset: h5py.Dataset) -> np.ndarray:
     where = f"{dataset.file.filename}: {dataset.name}"
     values = np.asarray(read_whole(dataset))
     if values.squeeze().ndim > 1:
-        raise ValueError(f"{where} has shape {values.shape}, not one label per image.")
+        raise ValueError(
+            f"{where} has shape {values.shape}, not one label per image. If it is "
+            "one-hot, store its argmax."
+        )
     values = values.ravel()
     if h5py.check_string_dtype(dataset.dtype):
         distinct, places = np.unique(values, return_inverse=True)
@@ -61,13 +64,15 @@ def _classes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ``target`` and ``target_names``."""
     found, places = np.unique(labels, return_inverse=True)
+    numbers_only = names is None or names.dtype.kind != "U"
     if names is None:
         names = found
     elif indexed or names.dtype.kind == "U" or not np.isin(found, names).all():
         found = _named(found, names, path)
     if classes is not None:
-        names = np.array(list(classes))
-        if not set(map(str, found)) <= set(map(str, names)):
+        names = class_list(classes)
+        by_name = set(map(str, found)) <= set(map(str, names))
+        if numbers_only and names.dtype.kind == "U" and not by_name:
             found = _named(found, names, path)
     return match_classes(found, names, path)[places], names
 
@@ -78,8 +83,15 @@ class _OnDisk:
     def __init__(self, dataset: h5py.Dataset, path: StrPath) -> None:
         self.shape, self.dtype, self.ndim = dataset.shape, dataset.dtype, dataset.ndim
         self._path, self._key = os.path.abspath(path), dataset.name
+        self._stamp = self._current_stamp()
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.stat(self._path)
+        return status.st_size, status.st_mtime_ns
 
     def __getitem__(self, where: Any) -> np.ndarray:
+        if self._current_stamp() != self._stamp:  # its labels may no longer match
+            raise ValueError(f"{self._path} has changed since it was loaded.")
         with open_h5(self._path) as file:
             return file[self._key][where]
 

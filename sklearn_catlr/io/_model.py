@@ -114,6 +114,8 @@ def _storable_steps(pipeline: Any) -> list[tuple[str, Any]]:
             )
         check_is_fitted(step)
         steps.append((name, getattr(step, "best_estimator_", step)))
+    if not steps or not isinstance(steps[-1][1], GDLogisticRegression):
+        raise TypeError("A model must end in a classifier.")
     return steps
 
 

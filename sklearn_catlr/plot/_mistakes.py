@@ -47,8 +47,10 @@ class MistakesDisplay:
         self.images_ = []
         for i, tile in enumerate(tiles(ax, count, shape, 0.25)):
             self.images_.append(tile.imshow(self.images[i]))
-            answer = f"{plain(self.predicted[i], 14)} {self.confidence[i]:.0%}"
-            tile.set_title(f"{answer}\nis {plain(self.true[i], 16)}", fontsize=9, pad=3)
+            answer = f"said {plain(self.predicted[i], 12)}, {self.confidence[i]:.0%}"
+            tile.set_title(
+                f"{answer}\nlabel: {plain(self.true[i], 16)}", fontsize=9, pad=3
+            )
         if not count:
             ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
         return self
