@@ -194,7 +194,8 @@ def classes_and_weights(
     labels: np.ndarray, weights: np.ndarray, class_weight: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the classes that carry weight, and the weights with ``class_weight``."""
-    classes = np.unique(labels if weights.all() else labels[weights > 0])
+    used = labels if weights.all() else labels[weights > 0]
+    classes, _ = np.unique(used, return_counts=True)  # sorts: faster here than hashing
     if class_weight is not None:
         weights = weigh_classes(class_weight, classes, labels, weights)
         classes = np.unique(labels[weights > 0])

@@ -1,18 +1,17 @@
 """The automatic step rule: L-BFGS on top of an estimate of the inverse Hessian."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from .design import Design
+from .lbfgs import History
 from .optimize import Stop
 from .preconditioner import Preconditioner
 from .sample_space import RowBasis
 from .threads import serial_blas
 
-HISTORY_BYTES = 60e6
 RESOLUTION = 1e-15  # of a mean of logarithms of float64 probabilities
 
 
@@ -21,36 +20,10 @@ def _noise(cost: float) -> float:
     return RESOLUTION * (1 + 1e3 * cost)
 
 
-class _History:
-    """The latest steps, from which L-BFGS corrects the preconditioner.
-
-    Keeping each preconditioned change means one preconditioning a step, not two.
-    """
-
-    def __init__(self, weights: np.ndarray) -> None:
-        length = int(np.clip(HISTORY_BYTES / (3 * weights.nbytes), 3, 30))
-        self.pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
-        self.pairs = deque(maxlen=length)
-
-    def add(self, step: np.ndarray, change: np.ndarray, solved: np.ndarray) -> None:
-        curvature = np.vdot(step, change)
-        if curvature > 0 and np.vdot(change, solved) > 0:
-            self.pairs.append((step, change, solved, curvature))
-
-    def direction(
-        self, gradient: np.ndarray, solved_gradient: np.ndarray
-    ) -> np.ndarray:
-        q, z, amounts = gradient.copy(), solved_gradient.copy(), []
-        for step, change, solved, curvature in reversed(self.pairs):
-            amounts.append(np.vdot(step, q) / curvature)
-            q -= amounts[-1] * change
-            z -= amounts[-1] * solved
-        if self.pairs:
-            _, change, solved, curvature = self.pairs[-1]
-            z *= curvature / np.vdot(change, solved)
-        for step, change, _, curvature in self.pairs:
-            z += (amounts.pop() - np.vdot(change, z) / curvature) * step
-        return -z
+def _flawless_cost(design: Design) -> float:
+    """Return the cost under which an unpenalised model gets every sample right."""
+    share = design.rows.share
+    return 0 if design.penalty.any() else np.log(2) * share[share > 0].min()
 
 
 class Automatic:
@@ -120,29 +93,27 @@ class Automatic:
         return cost, gradient
 
     def _descend(self) -> Iterator[tuple[float, Stop | None]]:
+        """Yield the cost before each step, and whether to stop after it."""
         design = self._design
         cost, gradient = self._start()
-        precondition, history = Preconditioner(design), _History(gradient)
-        share = design.rows.share
-        # Below this cost, even the lightest sample is on its own side.
-        flawless = 0 if design.penalty.any() else np.log(2) * share[share > 0].min()
-        costs, refresh = [cost], True
+        precondition, history = Preconditioner(design), History(gradient)
+        flawless = _flawless_cost(design)
+        costs, refresh, stretch = [cost], True, 1.0
         while True:
             if refresh:
                 precondition.refresh(self._position)
                 solved, refreshed_at, age = precondition(gradient), cost, 0
                 history.pairs.clear()
             direction = history.direction(gradient, solved)
-            slope = float(np.vdot(gradient, direction))
-            estimate = max(abs(slope), np.vdot(gradient, solved)) / 2
+            estimate = max(-np.vdot(gradient, direction), np.vdot(gradient, solved)) / 2
             allowed = self._tol * cost + RESOLUTION
             close = precondition.gap(gradient, estimate) <= allowed
 
+            direction *= 1 if age else stretch
+            slope = float(np.vdot(gradient, direction))
             found = self._search(cost, direction, slope)
             if design.dtype == np.float32 and (found is None or estimate < allowed):
-                design.dtype = (
-                    np.float64
-                )  # float32 got us near, but cannot tell how near
+                design.dtype = np.float64  # float32 cannot tell how near we are
                 cost, gradient = self._evaluate(self._position)
                 solved, refresh = precondition(gradient), False
                 continue
@@ -157,31 +128,27 @@ class Automatic:
             self._position = self._position + step
             gradient, solved, age = new_gradient, new_solved, age + 1
             costs.append(cost)
+            # Far from the optimum, Newton's steps on this loss fall short each time.
+            shortfall = np.vdot(gradient, direction) / slope
+            stretch = 1.5 if length == 1 and shortfall > 0.1 else 1.0
+            if design.dtype == np.float64:  # so near that one more step would not show?
+                padded = 1e3 * np.vdot(gradient, solved)
+                close = close or precondition.gap(gradient, padded) <= allowed
 
-            # The estimate counts only if its Hessian is from nearby.
-            moved = refreshed_at - cost
-            current = moved <= 1e3 * allowed and not precondition.damping
+            gained = refreshed_at - cost
+            # An estimate counts only if its Hessian is undamped and from nearby.
+            trusted = gained <= 1e3 * allowed and not precondition.damping
             stop = None
             if cost < flawless:
                 stop = Stop.SEPARATED
-            elif close and current:
+            elif close and trusted:
                 stop = Stop.CONVERGED
             elif len(costs) > 100 and costs[-100] - cost <= _noise(cost):
                 ended = precondition.at_rounding(estimate, _noise(cost))
                 stop = Stop.CONVERGED if ended else Stop.STALLED
             yield costs[-2], stop
 
-            due = age >= precondition.price / 2
-            refresh = due and moved > 0.01 * cost
-            if length < 0.05 and age == 1:
-                # Rows that the model is sure of have no curvature, yet bar a long step.
-                precondition.damping = max(10 * precondition.damping, 1e-3 * cost)
-                refresh = True
-            elif close and not current:
-                precondition.damping, refresh = 0, True
-            elif precondition.damping and due:
-                precondition.damping *= 0.2 if precondition.damping > 1e-9 * cost else 0
-                refresh = True
-            elif age >= 50 + 4 * precondition.price:
-                precondition.sample_more()
-                refresh = True
+            if close:
+                refresh, precondition.damping = True, 0
+            else:
+                refresh = precondition.wants_refresh(age, length, cost, gained)

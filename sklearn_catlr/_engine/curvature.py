@@ -18,6 +18,7 @@ from .propagate import Rows
 from .sample_space import times_rows
 
 SAMPLING_LOGITS = 2**21  # rows are drawn within blocks that have this many logits
+ENOUGH_CANDIDATES = 70_000  # rows to draw from; looking at more only costs time
 
 
 def probabilities(X: Any, link: Link, weights: np.ndarray, dtype: type) -> np.ndarray:
@@ -95,9 +96,12 @@ def _moments(
     probes: np.ndarray | None,
     dtype: type,
 ) -> Sums:
-    X, d = rows.X, len(centre)
+    X, share, d = rows.X, rows.share, len(centre)
+    stride = int(min(share.size / ENOUGH_CANDIDATES, 1 / fraction))
+    if stride > 1 and not sparse.issparse(X):
+        X, share, fraction = X[::stride], stride * share[:, ::stride], stride * fraction
     p = groups @ probabilities(X, link, weights, logit_dtype)
-    curvatures = (np.maximum(p * (1 - p), 0) + damping) * rows.share
+    curvatures = (np.maximum(p * (1 - p), 0) + damping) * share
     mass = np.zeros(len(groups))
     first, squares = np.zeros((2, len(groups), d))
     second: np.ndarray = np.zeros(

@@ -18,8 +18,6 @@ class Preconditioner:
 
     Attributes
     ----------
-    price : float
-        What `refresh` costs, in passes over the data.
     damping : float
         Curvature that `refresh` adds to every row, which limits how far logits move.
     """
@@ -39,7 +37,7 @@ class Preconditioner:
                 rank, work = 0, design.pass_work
             self._rank = rank
         self._fraction = n_rows / n
-        self.price = 1 + work / (design.pass_work + 3e5)
+        self._price = 1 + work / (design.pass_work + 3e5)  # of a refresh, in passes
         self.damping = 0.0
         self._centre = np.zeros(d)
         if design.fit_intercept and not (design.is_sparse and self._rank == 0):
@@ -47,8 +45,24 @@ class Preconditioner:
         self._spread = np.ones(d)
         self._blocks: list[DenseBlock | SketchedBlock] = []
 
-    def sample_more(self) -> None:
-        self._fraction *= 2
+    def wants_refresh(
+        self, age: int, length: float, cost: float, gained: float
+    ) -> bool:
+        """Judge a step of this ``length``, and adjust what the next refresh will do.
+
+        ``age`` is the steps taken, and ``gained`` the cost shed, since the last one.
+        """
+        paid_off = age >= self._price / 2
+        if length < 0.05 and age == 1:
+            # Rows that the model is sure of have no curvature, yet bar a long step.
+            self.damping = max(10 * self.damping, 1e-3 * cost)
+        elif self.damping and paid_off:
+            self.damping *= 0.2 if self.damping > 1e-9 * cost else 0
+        elif age >= 50 + 4 * self._price:
+            self._fraction *= 2
+        else:
+            return paid_off and gained > 0.01 * cost
+        return True
 
     def refresh(self, weights: np.ndarray) -> None:
         """Estimate the Hessian at ``weights``."""

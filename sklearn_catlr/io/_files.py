@@ -117,7 +117,7 @@ def check_target(path: StrPath, overwrite: bool, how: str = "overwrite=True") ->
 
 
 class _PatientFile(io.FileIO):
-    """Keeps a write's error for later. Told of a full disk, HDF5 crashes the process."""
+    """Keeps a write's error for later: told of a full disk, HDF5 crashes."""
 
     error: OSError | None = None
 
