@@ -169,8 +169,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         start = self._weights() if warm else zero_weights(design)
         rate, n_steps = self.learning_rate, int(self.num_iterations)
         rule = step_rule(design, start, rate, n_steps, self.tol)
-        data = {"X": X, "y": labels, "metadata": {"sample_weight": sample_weight}}
-        progress = FitProgress(self, rule, design.data_dtype, data)
+        progress = FitProgress(self, rule, design.data_dtype, {"X": X, "y": labels})
         solution = optimize(rule, n_steps, progress.report)
         self._keep(solution, design)
         self.loss_curve_, self.n_iter_ = solution.costs[:, 0], len(solution.costs)
