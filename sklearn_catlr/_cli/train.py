@@ -96,6 +96,29 @@ def _classifier(
     return model
 
 
+def _open_sets(data_path: Path, test_path: Path | None) -> dict[str, ImageDataset]:
+    train = open_data(data_path, "train")
+    if not test_path and {"train", "test"} <= set(splits_of(data_path)):
+        test_path = data_path
+    if not test_path:
+        return {"Train": train}
+    return {
+        "Train": train,
+        "Test": open_data(test_path, "test", np.unique(train.labels)),
+    }
+
+
+def _mention_shared(test_copies: np.ndarray, train_copies: np.ndarray) -> None:
+    if count := int(np.isin(test_copies, train_copies).sum()):
+        shared = f"{count} image{'s' * (count > 1)}"
+        say(f"Train and test share {shared}, which flatters the test score.", "yellow")
+
+
+def _subset(data: ImageDataset, rows: np.ndarray) -> ImageDataset:
+    images = [data.paths[row] for row in rows] if data.paths else data.images[rows]
+    return ImageDataset(images, data.target[rows], data.target_names)
+
+
 def run(
     data_path: Path,
     test_path: Path | None,
@@ -110,65 +133,47 @@ def run(
         check_report(report)
     if settings.embedding:
         require("transformers", "embed")
-    sets = {"Train": open_data(data_path, "train")}
-    if not test_path and {"train", "test"} <= set(splits_of(data_path)):
-        test_path = data_path
-    if test_path:
-        sets["Test"] = open_data(test_path, "test", np.unique(sets["Train"].labels))
-    needed = 1 + (not test_path) + (not settings.learning_rate)
-    _check_classes(sets["Train"].labels, needed)
+    sets = _open_sets(data_path, test_path)
+    train, test = sets["Train"], sets.get("Test")
+    labels, needed = train.labels, 1 + (not test) + (not settings.learning_rate)
+    _check_classes(labels, needed)
     show_counts(sets)
 
     pixel_size = None if settings.embedding else settings.size
-    train = with_pixels(sets["Train"], check_size(pixel_size or DEFAULT_SIZE))
-    transformer: Any = _flattener(train, pixel_size)
-    labels, copies = train.labels, fingerprints(train.images, transformer)
+    small = with_pixels(train, check_size(pixel_size or DEFAULT_SIZE))
+    transformer: Any = _flattener(small, pixel_size)
+    copies = fingerprints(small.images, transformer)
     _check_classes(labels[np.unique(copies, return_index=True)[1]], needed)
-    if test_path:
-        test, used = sets["Test"], np.ones(len(labels), bool)
-        if n_shared := np.isin(fingerprints(test.images, transformer), copies).sum():
-            say(
-                f"Train and test share {n_shared} image{'s' * int(n_shared > 1)}, "
-                "which flatters the test score.",
-                "yellow",
-            )
+    if test:
+        used = np.ones(len(labels), bool)
+        _mention_shared(fingerprints(test.images, transformer), copies)
     else:
         used = deal(labels, copies) != 0
         say(f"With no --test, {(~used).sum():,} images are held out as the test.")
     if settings.embedding:  # from the photos themselves, not from their small copies
-        train = sets["Train"]
         transformer = ImageEmbedder(size=settings.size or "auto").fit(train.images)
-    X = features_of(train.images, transformer)
+    X = features_of((train if settings.embedding else small).images, transformer)
 
     model = _classifier(X, labels, copies, used, settings)
+    pipeline = make_pipeline(transformer, model)
     with waiting("Scoring"):
-        fitted = np.asarray(model.predict_proba(X))
-    if test_path:
-        images, truth = test.images, test.labels
-        pipeline = make_pipeline(transformer, model)
-        probabilities = np.vstack(
-            [pipeline.predict_proba(batch) for batch in batches_of(images, "Testing")]
-        )
+        on_train = np.asarray(model.predict_proba(X))
+    if test:
+        batches = batches_of(test.images, "Testing")
+        on_test = np.vstack([pipeline.predict_proba(batch) for batch in batches])
     else:
-        held_out = np.flatnonzero(~used)
-        images = (
-            [train.paths[i] for i in held_out]
-            if train.paths
-            else train.images[held_out]
-        )
-        truth, probabilities = labels[held_out], fitted[held_out]
+        test, on_test = _subset(train, np.flatnonzero(~used)), on_train[~used]
     results = {
-        "Train": (labels[used], model.classes_[fitted[used].argmax(axis=1)]),
-        "Test": (truth, model.classes_[probabilities.argmax(axis=1)]),
+        "Train": (labels[used], model.classes_[on_train[used].argmax(axis=1)]),
+        "Test": (test.labels, model.classes_[on_test.argmax(axis=1)]),
     }
     show_scores(results, pixels=not settings.embedding)
 
     if output:
-        final = model if test_path else _fit(clone(model), X, labels)
-        refitted = "" if test_path else ", refitted on all images,"
+        final = model if used.all() else _fit(clone(model), X, labels)
         save_model(output, make_pipeline(transformer, final), overwrite=overwrite)
+        refitted = "" if used.all() else ", refitted on all images,"
         say(f"Saved the model{refitted} to {output}")
     if report:
-        pipeline = make_pipeline(transformer, model)
-        draw_report(report, overwrite, pipeline, images, truth, probabilities)
+        draw_report(report, overwrite, pipeline, test.images, test.labels, on_test)
         say(f"Drew the report in {report}")

@@ -63,7 +63,7 @@ class Design:
     Attributes
     ----------
     penalty : ndarray of shape (models * outputs, 1)
-        ``alpha`` over the sum of the sample weights. It may be set anew between runs.
+        ``alpha`` over the sum of the sample weights.
     dtype : dtype
         The precision of the products with ``X``. It starts as ``data_dtype``.
     """
@@ -126,7 +126,7 @@ class Design:
         return cost, gradient
 
     # What a fixed rate needs. It never looks at a cost, so `SampleSpace`, which has
-    # the same four methods, is free to work them out later and in bulk.
+    # the same methods, is free to work them out later and in bulk.
 
     def gradient(self, weights: np.ndarray) -> np.ndarray:
         cost, gradient = self.propagate(weights)
