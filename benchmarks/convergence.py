@@ -30,6 +30,8 @@ from sklearn_catlr import GDLogisticRegression
 QUICK = ("cats", "signs", "digits", "cancer", "tall", "sparse")
 PEERS = ("newton-cg", "newton-cholesky", "lbfgs", "glum", "intelex")
 TOLERANCES = [m * 10.0**-e for e in range(3, 12) for m in (3, 1)]
+# These two read `tol` on another scale, so their ladder starts higher.
+LOOSER = dict.fromkeys(("glum", "intelex"), (10, 3, 1, 0.3, 0.1, 0.03, 0.01))
 PEER_GAP = 1e-5
 
 
@@ -131,7 +133,8 @@ def compare(name: str, path: Path) -> dict[str, list[Run]]:
     large = not sparse.issparse(X) and X.size * len(set(y)) > 5e7
     for peer, threads in product(peers, [None] if large else [None, 1]):
         limit = min([600, *(1.2 * run.time + 0.5 for run in arrived.values())])
-        ladder = list(runs(path, best, peer, TOLERANCES, threads, limit))
+        tolerances = [*LOOSER.get(peer, ()), *TOLERANCES]
+        ladder = list(runs(path, best, peer, tolerances, threads, limit))
         curves.setdefault(peer, ladder)
         if ladder and ladder[-1].gap <= PEER_GAP:
             arrived[peer] = min(ladder[-1], arrived.get(peer, ladder[-1]))
@@ -150,7 +153,7 @@ def compare(name: str, path: Path) -> dict[str, list[Run]]:
         ", ".join(others),
     )
     if name == "shirts":
-        steps = [1, 2, 3, 5, 7, 9, 11, 13, 15, 2000]
+        steps = [1, 3, 5, 7, 9, 11, 13, 15, 2000]
         curves["ours"] = list(runs(path, best, "ours", steps, None, 600))
     return curves
 
