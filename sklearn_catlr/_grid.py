@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._engine.automatic import Automatic
-from ._engine.design import THREADED_WORK
+from ._engine.design import THREADED_WORK, Design
 from ._engine.fixed_rate import FixedRate
 from ._engine.links import link_for
 from ._engine.optimize import Stop, optimize
@@ -90,13 +90,11 @@ class Grid:
 
     def _batch_size(self, n_classes: int) -> int:
         (n, d), n_outputs = self._X.shape, link_for(n_classes).n_outputs
-        kept = (
-            max(map(len, self._fixed.values())) + 4
-        )  # checkpoints, and working copies
+        kept = max(map(len, self._fixed.values())) + 4  # checkpoints, working copies
         model_bytes = 8 * (3 * n + kept * n_outputs * d)
         return max(1, int(min(BATCH_BYTES / model_bytes, BATCH_OUTPUTS / n_outputs)))
 
-    def _design(self, folds: list[Fold], alpha: Any) -> Any:
+    def _design(self, folds: list[Fold], alpha: Any) -> Design:
         weights = np.array([fold.train_weights() for fold in folds])
         targets, n_classes = folds[0].targets, len(folds[0].classes)
         return make_design(
