@@ -11,9 +11,8 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._engine.solve import is_dask
 from ._engine.threads import thread_map, threads_allowed
-from ._images import (
+from ._images.batches import (
     Batch,
     ImageTransformer,
     arrays_in,
@@ -23,7 +22,8 @@ from ._images import (
     refuse_lone_image,
     to_rgb,
 )
-from ._reader import DEFAULT_SIZE, check_size
+from ._images.reader import DEFAULT_SIZE, check_size
+from ._support.arrays import is_dask
 
 
 def _divide(pixels: np.ndarray, white: float, out: np.ndarray) -> None:

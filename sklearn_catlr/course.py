@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite
 
-from ._checks import check_number
+from ._classifier.outcome import require_finite
+from ._classifier.predictions import logits
+from ._classifier.progress import print_cost as print_step
 from ._engine.design import Design
 from ._engine.fixed_rate import FixedRate
 from ._engine.links import Sigmoid
 from ._engine.optimize import StepRule
 from ._engine.optimize import optimize as run
 from ._engine.solve import make_design
-from ._linear_model import logits
-from ._outcome import require_finite
-from ._progress import print_cost as print_step
+from ._support.guards import check_number
 
 __all__ = [
     "initialize_with_zeros",

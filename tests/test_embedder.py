@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.datasets import load_sample_image
 from sklearn.pipeline import make_pipeline
 
-from sklearn_catlr import GDLogisticRegression, ImageEmbedder, _network
+from sklearn_catlr import GDLogisticRegression, ImageEmbedder
+from sklearn_catlr._embedder import network as _network
 from sklearn_catlr.io import load_model, save_model
 
 needs_extra = pytest.mark.skipif(

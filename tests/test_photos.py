@@ -10,7 +10,7 @@ from conftest import write_photos
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from sklearn_catlr import _reader
+from sklearn_catlr._images import reader as _reader
 from sklearn_catlr.io import load_image_folder, read_images
 
 SCENE = np.zeros((32, 48, 3), np.uint8)

@@ -23,8 +23,8 @@ from sklearn_catlr import (
     GDLogisticRegression,
     GDLogisticRegressionCV,
     ImageFlattener,
-    _grid,
 )
+from sklearn_catlr._search import grid as _grid
 
 KEYS = ("learning_rate", "num_iterations", "alpha")
 

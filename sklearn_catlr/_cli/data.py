@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import psutil
 
-from .._bars import in_batches
-from .._engine.solve import is_dask
-from .._extras import require
-from .._reader import Size, read_images
+from .._images.reader import Size, read_images
+from .._support.arrays import is_dask
+from .._support.bars import in_batches
+from .._support.extras import require
 from ..io import ImageDataset, load_h5
 from ..io._dataset import match_classes
 from ..io._files import datasets_in, open_h5, require_memory

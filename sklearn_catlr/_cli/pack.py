@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .._reader import check_size
+from .._images.reader import check_size
 from ..io._files import check_target
 from ..io._folder import list_image_folder
 from ..io._save_h5 import write_batches

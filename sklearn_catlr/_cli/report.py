@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._images import is_image_shape
+from .._images.batches import is_image_shape
+from .._support.extras import require
 from ..io._files import written_aside
 from ..plot import LossCurveDisplay, MistakesDisplay, WeightsDisplay
 

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from .._bars import waiting
-from .._checks import check_number
 from .._classifier import GDLogisticRegression
 from .._embedder import ImageEmbedder
-from .._extras import require
 from .._flattener import ImageFlattener
-from .._images import is_image_shape
-from .._reader import DEFAULT_SIZE, check_size
+from .._images.batches import is_image_shape
+from .._images.reader import DEFAULT_SIZE, check_size
+from .._support.bars import waiting
+from .._support.extras import require
+from .._support.guards import check_number
 from ..io import ImageDataset, save_model
 from ..io._files import check_target
 from .choosing import choose_alpha, deal

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._support.arrays import is_dask
 from .automatic import Automatic
 from .design import Design, RowBlocks
 from .fixed_rate import FixedRate
@@ -9,10 +10,6 @@ from .links import link_for
 from .optimize import StepRule
 from .propagate import Rows
 from .sample_space import RowBasis
-
-
-def is_dask(X: object) -> bool:
-    return hasattr(X, "__dask_graph__")
 
 
 def make_design(

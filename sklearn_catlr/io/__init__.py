@@ -1,6 +1,6 @@
 """Reading and writing images, datasets and models."""
 
-from .._reader import read_images
+from .._images.reader import read_images
 from ._dataset import ImageDataset
 from ._folder import load_image_folder
 from ._load_h5 import load_h5

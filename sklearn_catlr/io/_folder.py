@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._reader import DEFAULT_SIZE, SUFFIXES, Size, check_size, read_images
+from .._images.reader import DEFAULT_SIZE, SUFFIXES, Size, check_size, read_images
 from ._dataset import ImageDataset, canonical, class_list, match_classes
 from ._files import StrPath, require_memory
 

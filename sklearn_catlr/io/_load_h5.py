@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from .._extras import require
+from .._support.extras import require
 from ._dataset import ImageDataset, canonical, class_list, match_classes
 from ._files import StrPath, datasets_in, open_h5, read_whole, require_stored
 from ._h5_layout import find_layout

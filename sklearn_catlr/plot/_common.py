@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from .._extras import require
+from .._support.extras import require
 
 
 def steps_of(estimator: Any) -> list[Any]:

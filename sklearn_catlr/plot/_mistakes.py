@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._checks import check_labels
-from .._images import arrays_in, as_batch, is_picture, to_rgb
+from .._classifier.checks import check_labels
+from .._images.batches import arrays_in, as_batch, is_picture, to_rgb
 from .._pixel_range import PixelRanges
 from ._common import axes_or_new, grid_shape, plain, tiles
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._images import is_image_shape
+from .._images.batches import is_image_shape
 from ._common import axes_or_new, grid_shape, plain, steps_of, tiles
 
 

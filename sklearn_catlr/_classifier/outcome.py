@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ._checks import explain_non_finite
-from ._engine.design import Design
-from ._engine.fixed_rate import safe_rate
-from ._engine.optimize import Solution, Stop
+from .._engine.design import Design
+from .._engine.fixed_rate import safe_rate
+from .._engine.optimize import Solution, Stop
+from .checks import explain_non_finite
 
 _AUTOMATIC = {
     Stop.STEPS_USED: "The fit used all {steps} steps without reaching the optimum. "

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._engine.automatic import Automatic
-from ._engine.design import THREADED_WORK, Design
-from ._engine.fixed_rate import FixedRate
-from ._engine.links import link_for
-from ._engine.optimize import Stop, optimize
-from ._engine.sample_space import RowBasis
-from ._engine.solve import make_design, zero_weights
-from ._engine.threads import threads_allowed
+from .._engine.automatic import Automatic
+from .._engine.design import THREADED_WORK, Design
+from .._engine.fixed_rate import FixedRate
+from .._engine.links import link_for
+from .._engine.optimize import Stop, optimize
+from .._engine.sample_space import RowBasis
+from .._engine.solve import make_design, zero_weights
+from .._engine.threads import threads_allowed
 
 BATCH_BYTES = 64e6
 BATCH_OUTPUTS = 512  # a wider matrix product is no faster for each model

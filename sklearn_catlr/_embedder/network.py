@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ._extras import require
-from ._reader import Size
+from .._images.reader import Size
+from .._support.extras import require
 
 
 @cache

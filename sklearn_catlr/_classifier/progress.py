@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._engine.optimize import StepRule
+from .._engine.optimize import StepRule
 
 MAX_TASKS = 100  # scikit-learn's bookkeeping grows with the square of their number
 

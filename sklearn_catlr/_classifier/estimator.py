@@ -8,15 +8,16 @@ import numpy as np
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.exceptions import ConvergenceWarning
 
-from . import _checks as checks
-from ._engine.design import Design
-from ._engine.fixed_rate import FixedRate
-from ._engine.optimize import Solution, StepRule, optimize
-from ._engine.solve import make_design, step_rule, zero_weights
-from ._engine.stream import Streaming, StreamState
-from ._linear_model import LinearClassifier
-from ._outcome import automatic_warning, fixed_rate_warning, require_finite
-from ._progress import FitProgress
+from .._engine.design import Design
+from .._engine.fixed_rate import FixedRate
+from .._engine.optimize import Solution, StepRule, optimize
+from .._engine.solve import make_design, step_rule, zero_weights
+from .._engine.stream import Streaming, StreamState
+from .._support.guards import all_or_nothing, check_flag, check_number
+from . import checks
+from .outcome import automatic_warning, fixed_rate_warning, require_finite
+from .predictions import LinearClassifier
+from .progress import FitProgress
 
 
 class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
@@ -101,14 +102,14 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         self.verbose = verbose
 
     def _check_params(self) -> None:
-        checks.check_number("learning_rate", self.learning_rate, auto=True)
-        checks.check_number("num_iterations", self.num_iterations, whole=True)
-        checks.check_number("alpha", self.alpha, zero=True, auto=True)
-        checks.check_number("tol", self.tol)
-        checks.check_flag("fit_intercept", self.fit_intercept)
-        checks.check_flag("warm_start", self.warm_start)
+        check_number("learning_rate", self.learning_rate, auto=True)
+        check_number("num_iterations", self.num_iterations, whole=True)
+        check_number("alpha", self.alpha, zero=True, auto=True)
+        check_number("tol", self.tol)
+        check_flag("fit_intercept", self.fit_intercept)
+        check_flag("warm_start", self.warm_start)
         if not isinstance(self.verbose, bool):
-            checks.check_number("verbose", self.verbose, whole=True, zero=True)
+            check_number("verbose", self.verbose, whole=True, zero=True)
 
     def _alpha(self) -> float:
         return float(
@@ -129,7 +130,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         require_finite(solution.weights, design)
         self.__dict__.update(self._attributes(solution.weights, design.data_dtype))
 
-    @checks.all_or_nothing
+    @all_or_nothing
     @with_callbacks
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the weights. Float ``X`` is neither copied nor changed.
@@ -184,7 +185,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return self
 
-    @checks.all_or_nothing
+    @all_or_nothing
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Self:

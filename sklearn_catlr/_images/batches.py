@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils import Tags, check_array
 
-from ._checks import all_or_nothing, check_number, with_known_rows
-from ._engine.solve import is_dask
-from ._pixel_range import PixelRanges
-from ._reader import Size, read_images
+from .._pixel_range import PixelRanges
+from .._support.arrays import is_dask, with_known_rows
+from .._support.guards import all_or_nothing, check_number
+from .reader import Size, read_images
 
 Batch = Any  # an array with one image a row, or a list of arrays, PIL images and paths
 

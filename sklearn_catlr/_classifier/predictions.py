@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from ._checks import check_features, explain_non_finite
-from ._engine.links import link_for
-from ._engine.solve import is_dask
-from ._engine.threads import blas_for
+from .._engine.links import link_for
+from .._engine.threads import blas_for
+from .._support.arrays import is_dask
+from .checks import check_features, explain_non_finite
 
 
 @np.errstate(all="ignore")

@@ -12,8 +12,8 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import validate_data
 
-from ._grid import Fitted
-from ._linear_model import class_indices
+from .._classifier.predictions import class_indices
+from .grid import Fitted
 
 
 class HeldOut:

@@ -7,13 +7,19 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._bars import in_batches
-from ._checks import check_number
-from ._engine.solve import is_dask
-from ._extras import require
-from ._images import Batch, ImageTransformer, as_batch, refuse_lone_image, to_rgb
-from ._network import Network, exact_revision, load_network
-from ._reader import check_size
+from .._images.batches import (
+    Batch,
+    ImageTransformer,
+    as_batch,
+    refuse_lone_image,
+    to_rgb,
+)
+from .._images.reader import check_size
+from .._support.arrays import is_dask
+from .._support.bars import in_batches
+from .._support.extras import require
+from .._support.guards import check_number
+from .network import Network, exact_revision, load_network
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 DEFAULT_MODEL_SIZE = (168, 168)  # chosen by `benchmarks/embedding.py`

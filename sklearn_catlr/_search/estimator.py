@@ -15,13 +15,13 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from . import _checks as checks
-from ._classifier import GDLogisticRegression
-from ._engine.solve import is_dask
-from ._engine.threads import serial_blas
-from ._grid import Candidate, Fold, Grid, Job
-from ._linear_model import LinearClassifier
-from ._scoring import HeldOut, results_table
+from .._classifier import GDLogisticRegression, checks
+from .._classifier.predictions import LinearClassifier
+from .._engine.threads import serial_blas
+from .._support.arrays import is_dask
+from .._support.guards import all_or_nothing
+from .grid import Candidate, Fold, Grid, Job
+from .scoring import HeldOut, results_table
 
 DEFAULT_ALPHAS = (1e4, 1e3, 1e2, 10.0, 1.0, 0.1, 0.01)  # a tie goes to the strongest
 
@@ -181,7 +181,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
         return context
 
-    @checks.all_or_nothing
+    @all_or_nothing
     @with_callbacks
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None

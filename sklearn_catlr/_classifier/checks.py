@@ -1,71 +1,16 @@
 """Checks on the classifiers' parameters and data, with errors that give the remedy."""
 
-from collections.abc import Callable
-from functools import wraps
-from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
-from ._engine.solve import is_dask
+from .._support.arrays import is_dask, with_known_rows
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 FLOATS = (np.float64, np.float32)
-
-
-def all_or_nothing(fit: Method) -> Method:
-    """Make a fit that fails leave its estimator as it was."""
-
-    @wraps(fit)
-    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
-        before = dict(vars(self))
-        try:
-            return fit(self, *args, **kwargs)
-        except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
-            raise
-
-    return cast(Method, guarded)
-
-
-def check_number(
-    name: str,
-    value: Any,
-    *,
-    whole: bool = False,
-    zero: bool = False,
-    auto: bool = False,
-) -> None:
-    """Require a positive, finite number, or 0 or "auto" where those are allowed."""
-    if auto and isinstance(value, str) and value == "auto":
-        return
-    is_number = (
-        isinstance(value, Integral if whole else Real) and type(value) is not bool
-    )
-    if is_number and (0 < value < np.inf or (zero and value == 0)):
-        return
-    wanted = f"a {'non-negative' if zero else 'positive'} "
-    wanted += ("integer" if whole else "number") + (' or "auto"' if auto else "")
-    error = ValueError if is_number or isinstance(value, str) else TypeError
-    raise error(f"{name} must be {wanted}, got {value!r}.")
-
-
-def check_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, got {value!r}.")
-
-
-def with_known_rows(X: Any) -> Any:
-    """Return a Dask array with whole rows in each chunk, and known chunk sizes."""
-    if not hasattr(X, "chunks"):
-        X = X.to_dask_array(lengths=True)
-    if np.isnan(X.shape).any():
-        X = X.copy().compute_chunk_sizes()
-    return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
 
 
 def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:

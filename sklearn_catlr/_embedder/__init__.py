@@ -1,0 +1,6 @@
+"""Features from a pretrained network."""
+
+# Pickles look the class up under this name.
+from .estimator import ImageEmbedder
+
+__all__ = ["ImageEmbedder"]

@@ -1,0 +1,1 @@
+"""From files, PIL images and arrays to pixels."""

@@ -1,0 +1,28 @@
+"""The kinds of array that we take, named without importing Dask or pandas."""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+if TYPE_CHECKING:
+    import dask.array as da
+
+DaskArray: TypeAlias = "da.Array"
+Dense: TypeAlias = "np.ndarray | DaskArray"
+Matrix: TypeAlias = "Dense | sparse.csr_array"  # rows that have been checked
+MatrixLike: TypeAlias = "ArrayLike | Matrix"  # rows as a user gives them
+
+
+def is_dask(X: object) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
+def with_known_rows(X: DaskArray) -> DaskArray:
+    """Return a Dask array with whole rows in each chunk, and known chunk sizes."""
+    if not hasattr(X, "chunks"):
+        X = X.to_dask_array(lengths=True)
+    if np.isnan(X.shape).any():
+        X = X.copy().compute_chunk_sizes()
+    return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
