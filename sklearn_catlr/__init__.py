@@ -1,7 +1,7 @@
 """Logistic regression for images, as scikit-learn estimators."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._classifier import GDLogisticRegression
@@ -24,7 +24,7 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> type:
     # On first use, since scikit-learn takes a second that `catlr --help` can't spare.
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

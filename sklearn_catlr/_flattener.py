@@ -3,9 +3,9 @@
 from copy import copy
 from itertools import pairwise, product
 from math import prod
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
@@ -14,16 +14,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._engine.threads import thread_map, threads_allowed
 from ._images.batches import (
     Batch,
-    ImageTransformer,
+    Images,
+    Item,
     arrays_in,
     as_batch,
     is_image_shape,
-    is_picture,
     refuse_lone_image,
     to_rgb,
 )
 from ._images.reader import DEFAULT_SIZE, check_size
-from ._support.arrays import is_dask
+from ._images.transformer import ImageTransformer
+from ._support.advice import advice
+from ._support.arrays import Dense, is_dask
+from ._support.memory import batch_length
 
 
 def _divide(pixels: np.ndarray, white: float, out: np.ndarray) -> None:
@@ -50,9 +53,10 @@ class ImageFlattener(ImageTransformer):
         Resize every image to this. With None, arrays keep their size and must all
         agree, and fitting on files reads them at 64 x 64.
     scale : float or "auto", default="auto"
-        The value of white in arrays. With ``"auto"`` it is 255 for uint8. For other
-        types ``fit`` learns it (1, 255 or 65535), and pixels that later disagree are
-        an error. Floats on both sides of zero are left as they are.
+        The value of white in arrays, and in files of more than 8 bits. With ``"auto"``
+        it is 255 for uint8. For other types ``fit`` takes whichever of 1, 255 and
+        65535 the images fill, and pixels that fill none, or later disagree, are an
+        error. Floats on both sides of zero are left as they are.
     dtype : np.float64 or np.float32, default=np.float64
         The type of the result. float32 halves the memory.
 
@@ -76,7 +80,7 @@ class ImageFlattener(ImageTransformer):
         size: tuple[int, int] | int | None = None,
         *,
         scale: float | str = "auto",
-        dtype: Any = np.float64,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         self.size = size
         self.scale = scale
@@ -94,7 +98,7 @@ class ImageFlattener(ImageTransformer):
             )
         return (*check_size(self.size), *(min(n, 3) for n in shape[2:]))  # no alpha
 
-    def _fit(self, X: Any, batch: Batch) -> None:
+    def _fit(self, X: Images, batch: Batch) -> None:
         if np.dtype(self.dtype) not in (np.float32, np.float64):
             raise ValueError(f"dtype must be float32 or float64, got {self.dtype!r}.")
         self.image_shape_ = self._shape_of(batch)
@@ -120,16 +124,18 @@ class ImageFlattener(ImageTransformer):
                 f"X has {shape[0]} features, but ImageFlattener is expecting "
                 f"{fitted[0]} features as input."
             )
-        remedy = "Convert it to that layout, with the channels last."
-        if same_channels and len(fitted) > 1:
-            remedy = "Resize it, or fit with ImageFlattener(size=(height, width))."
-        raise ValueError(
-            f"{what} has shape {shape}, where {fitted} is expected. {remedy}"
-        )
+        cause = f"{what} has shape {shape}, where {fitted} is expected."
+        if not same_channels or len(fitted) == 1:
+            raise ValueError(
+                f"{cause} Convert it to that layout, with the channels last."
+            )
+        python = "Resize it, or fit with ImageFlattener(size=(height, width))."
+        command = "Resize it, or train with --size."
+        raise ValueError(advice(cause, python=python, command=command))
 
-    def _check_items(self, batch: list[Any]) -> None:
+    def _check_items(self, batch: list[Item]) -> None:
         for index, item in enumerate(batch):
-            if not is_picture(item):
+            if isinstance(item, np.ndarray):
                 self._check_shape(item.shape, f"Item {index}")
             elif not is_image_shape(self.image_shape_) or self.image_shape_[2:] == (4,):
                 raise ValueError(
@@ -153,12 +159,13 @@ class ImageFlattener(ImageTransformer):
         if isinstance(batch, list):
             to_read = []
             for index, item in enumerate(batch):
-                if is_picture(item) or not self._is_fitted_shape(item.shape):
-                    to_read.append(index)
-                else:
+                if isinstance(item, np.ndarray) and self._is_fitted_shape(item.shape):
                     out[index] = item.ravel() / self._ranges.white(item[None])
-            for start in range(0, len(to_read), 1024):
-                indices = to_read[start : start + 1024]
+                else:
+                    to_read.append(index)
+            step = batch_length(8 * self.n_features_in_)
+            for start in range(0, len(to_read), step):
+                indices = to_read[start : start + step]
                 pixels = self._read([batch[index] for index in indices])
                 out[indices] = pixels.reshape(len(indices), -1) / 255
         elif self._is_fitted_shape(batch.shape[1:]):
@@ -167,7 +174,7 @@ class ImageFlattener(ImageTransformer):
             _divide(self._read(batch), 255, out)
         return out
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Images) -> np.ndarray:
         """Flatten and scale the images; lazily, if they are a Dask array.
 
         Parameters
@@ -196,7 +203,7 @@ class ImageFlattener(ImageTransformer):
             meta=np.empty((0, 0), self.dtype),
         )
 
-    def inverse_transform(self, X: Any) -> np.ndarray:
+    def inverse_transform(self, X: Dense) -> np.ndarray:
         """Fold rows back into images. The values stay in 0..1, as plots want them.
 
         Parameters
@@ -215,7 +222,9 @@ class ImageFlattener(ImageTransformer):
             )
         return rows.reshape(len(rows), *self.image_shape_)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
         """Return names such as ``pixel_3_7_0``, for row, column and channel.
 
         Parameters

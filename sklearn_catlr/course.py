@@ -13,12 +13,11 @@ from sklearn.utils import assert_all_finite
 from ._classifier.outcome import require_finite
 from ._classifier.predictions import logits
 from ._classifier.progress import print_cost as print_step
-from ._engine.design import Design
-from ._engine.fixed_rate import FixedRate
 from ._engine.links import Sigmoid
+from ._engine.objective import Objective
 from ._engine.optimize import StepRule
 from ._engine.optimize import optimize as run
-from ._engine.solve import make_design
+from ._engine.solve import fixed_rate_rule, make_objective
 from ._support.guards import check_number
 
 __all__ = [
@@ -54,17 +53,17 @@ def _labels(Y: ArrayLike, X: np.ndarray) -> np.ndarray:
 
 def _problem(
     w: ArrayLike, b: ArrayLike, X: ArrayLike, Y: ArrayLike
-) -> tuple[np.ndarray, Design]:
+) -> tuple[np.ndarray, Objective]:
     X = np.asarray(X, dtype=float)
     weights, y = _weights(w, b, X), _labels(Y, X)
-    return weights, make_design(X.T, y, 2, np.ones(len(y)), 0.0, True)
+    return weights, make_objective(X.T, y, 2, np.ones(len(y)), 0.0, True)
 
 
 def _split(weights: np.ndarray, w_key: str, b_key: str) -> dict[str, Any]:
     return {w_key: weights[:, :-1].T, b_key: weights[0, -1]}
 
 
-def sigmoid(z: ArrayLike) -> Any:
+def sigmoid(z: ArrayLike) -> np.ndarray:
     """Return ``1 / (1 + exp(-z))``, without overflow.
 
     Parameters
@@ -120,10 +119,10 @@ def propagate(
     >>> print(f"{cost:.6f}")
     5.801545
     """
-    weights, design = _problem(w, b, X, Y)
-    with np.errstate(all="ignore"), design.running():
-        cost, gradient = design.propagate(weights)
-    require_finite(gradient, design)
+    weights, objective = _problem(w, b, X, Y)
+    with np.errstate(all="ignore"), objective.running():
+        cost, gradient = objective.evaluate(weights)
+    require_finite(gradient, np.asarray(X))
     return _split(gradient, "dw", "db"), cost[0]
 
 
@@ -158,7 +157,7 @@ def optimize(
     """
     check_number("num_iterations", num_iterations, whole=True)
     check_number("learning_rate", learning_rate)
-    weights, design = _problem(w, b, X, Y)
+    weights, objective = _problem(w, b, X, Y)
     costs: list[float] = []
 
     def record(latest: np.ndarray, rule: StepRule) -> bool:
@@ -167,9 +166,9 @@ def optimize(
         costs.append(latest[0, 0])
         return False
 
-    rule = FixedRate(design, weights, learning_rate, num_iterations)
+    rule = fixed_rate_rule(objective, weights, learning_rate, num_iterations)
     solution = run(rule, num_iterations, record)
-    require_finite(solution.weights, design)
+    require_finite(solution.weights, np.asarray(X))
     gradient = rule.last_gradient()
     return _split(solution.weights, "w", "b"), _split(gradient, "dw", "db"), costs
 

@@ -5,6 +5,7 @@ os.environ["MPLBACKEND"] = "agg"
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -65,3 +66,13 @@ def catlr(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def h5(tmp_path):
+    def write(contents):
+        with h5py.File(tmp_path / "data.h5", "w") as file:
+            file.update(contents)
+        return tmp_path / "data.h5"
+
+    return write

@@ -3,7 +3,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import objective, optimum, plain_loop, seeds, table, weights_of
@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_catlr import GDLogisticRegression
-from sklearn_catlr._engine import preconditioner
+from sklearn_catlr._engine import plan
 
 TROUBLES = [
     "collinear",
@@ -44,7 +44,7 @@ def hard_problems(draw):
     if "collinear" in troubles:
         X = X @ (np.linalg.qr(rng.normal(size=(d, d)))[0] * np.logspace(0, -4, d)).T
     if "rare" in troubles:
-        X *= rng.random((n, d)) < 0.1
+        X *= rng.random((n, d)) < 0.06
     noise = 0 if "separable" in troubles else rng.gumbel(size=(n, k))
     y = (X @ rng.normal(size=(d, k)) + noise).argmax(axis=1)
     if "imbalanced" in troubles:
@@ -60,23 +60,29 @@ def hard_problems(draw):
     return X, y, weights, 10 ** draw(st.floats(-6, 4))
 
 
-@settings(max_examples=250)
-@given(hard_problems(), st.sampled_from(["dense", "dense", "sketch", "diagonal"]))
-def test_it_reaches_the_optimum_or_warns(problem, blocks):
-    X, y, weights, alpha = problem
-    memory = (
-        1e9 if blocks == "dense" else 3.9 * X.shape[1] ** 2 * (1 if y.max() == 1 else 3)
-    )
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        patch.object(preconditioner, "MEMORY", memory),
-    ):
-        warnings.simplefilter("always", ConvergenceWarning)
-        data = sparse.csr_array(X) if blocks == "diagonal" else X
-        model = GDLogisticRegression("auto", 300, alpha=alpha).fit(data, y, weights)
-    event(f"warned: {bool(caught)}")
-    if not caught:
-        assert_optimal(model, X, y, weights, alpha)
+def test_it_reaches_the_optimum_or_warns_and_seldom_warns():
+    warned = []
+
+    @settings(max_examples=250)
+    @given(hard_problems(), st.sampled_from(["dense", "dense", "sketch", "diagonal"]))
+    def check(problem, blocks):
+        X, y, weights, alpha = problem
+        whole = 4 * X.shape[1] ** 2 * (1 if y.max() == 1 else 3)
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            patch.object(
+                plan, "HESSIAN_BYTES", 1e9 if blocks == "dense" else whole - 1
+            ),
+        ):
+            warnings.simplefilter("always", ConvergenceWarning)
+            data = sparse.csr_array(X) if blocks == "diagonal" else X
+            model = GDLogisticRegression("auto", 300, alpha=alpha).fit(data, y, weights)
+        warned.append(bool(caught))
+        if not caught:
+            assert_optimal(model, X, y, weights, alpha)
+
+    check()
+    assert np.mean(warned) < 0.06
 
 
 @pytest.mark.parametrize("load", [load_iris, load_breast_cancer, load_digits])

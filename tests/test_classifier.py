@@ -49,8 +49,10 @@ def test_weights_act_as_repeated_or_dropped_rows(model, data, seed, class_weight
     counts[:2] += 1
     model.set_params(class_weight=class_weight)
     repeated = clone(model).fit(X.repeat(counts, axis=0), y.repeat(counts))
-    assert_array_equal(model.fit(X, y, counts).classes_, repeated.classes_)
-    assert_allclose(model.predict_proba(X), repeated.predict_proba(X), atol=1e-5)
+    assert_array_equal(model.fit(X, y, counts).classes_, np.unique(y))
+    expected = np.zeros((len(y), y.max() + 1))
+    expected[:, repeated.classes_] = repeated.predict_proba(X)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", {0: 5.0}])
@@ -240,3 +242,39 @@ def test_partial_fit_guards_its_classes_and_its_state():
     with pytest.raises(ValueError, match="NaN"):
         model.partial_fit(spoiled(np.nan), y)
     assert_array_equal(model.partial_fit(X, y).coef_, twin.partial_fit(X, y).coef_)
+
+
+def test_a_balanced_stream_goes_by_the_labels_so_far():
+    rare = np.arange(60) < 6
+    model = GDLogisticRegression(0.3, class_weight="balanced")
+    model.partial_fit(X, rare, classes=[False, True])
+    first, _ = plain_loop(X, 1 * rare, 0.3, 1, np.where(rare, 1 / 6, 1 / 54))
+    assert_allclose(weights_of(model), first, atol=1e-15)
+    second, _ = plain_loop(
+        X, y, 0.3, 1, 1 / (np.bincount(y) + np.array([54, 6]))[y], start=first
+    )
+    assert_allclose(weights_of(model.partial_fit(X, y)), second)
+
+
+def test_a_streams_penalty_is_spread_over_all_its_rows():
+    model, expected = GDLogisticRegression(0.3, alpha=40), None
+    for seen in (1, 2, 3):
+        expected, _ = plain_loop(X, y, 0.3, 1, alpha=40 / seen, start=expected)
+        assert_allclose(weights_of(model.partial_fit(X, y, [0, 1])), expected)
+
+
+class StopAtOnce:
+    def setup(self, estimator, context): ...
+
+    def teardown(self, estimator, context): ...
+
+    def on_fit_task_begin(self, estimator, context): ...
+
+    def on_fit_task_end(self, estimator, context):
+        return True
+
+
+@pytest.mark.parametrize(("rate", "n_steps"), [(0.1, 100), ("auto", 1)])
+def test_a_callback_can_stop_a_fit(rate, n_steps):
+    model = GDLogisticRegression(rate).set_callbacks(StopAtOnce())
+    assert model.fit(X, y).n_iter_ == n_steps

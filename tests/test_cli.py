@@ -12,9 +12,11 @@ import pytest
 from conftest import write_photos
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from sklearn.base import clone
 
-from sklearn_catlr._cli import data
 from sklearn_catlr.io import load_h5, load_image_folder, load_model
+from sklearn_catlr.photos import pixels
+from sklearn_catlr.photos.scores import Score
 
 FIXED = ("--learning-rate", 0.001, "--iterations", 20)
 
@@ -130,7 +132,7 @@ def test_pack_equals_the_library(catlr, photos, tmp_path):
 def test_data_too_large_for_memory_goes_through_dask(catlr, photos, model, monkeypatch):
     packed, lazy = model.with_name("a.h5"), model.with_name("lazy.h5")
     catlr("pack", photos, packed)
-    monkeypatch.setattr(data, "memory_budget", lambda: 1)
+    monkeypatch.setattr(pixels, "memory_budget", lambda: 1)
     for source in (packed, photos):
         report = ("--report", model.with_name("r.png"))
         assert (
@@ -199,3 +201,32 @@ def test_a_mistake_is_one_line_before_any_work(
     assert (out, err.count("\n")) == ("", 1)
     assert cause in err
     assert model.read_bytes() == before
+
+
+def test_the_saved_model_has_the_chosen_alpha_and_all_the_images(catlr, h5, tmp_path):
+    rng = np.random.default_rng(0)
+    images, y = rng.integers(0, 256, (100, 8, 8), np.uint8), np.arange(100) % 2
+    out = catlr("train", h5({"x": images, "y": y}), "-o", tmp_path / "m.h5")[1]
+    saved = load_model(tmp_path / "m.h5")
+    assert saved[-1].alpha > 10  # the labels mean nothing
+    assert f"alpha {saved[-1].alpha:g}," in out
+    assert "refitted" in out
+    assert_allclose(saved[-1].coef_, clone(saved).fit(images, y)[-1].coef_)
+
+
+def test_balanced_accuracy_weighs_classes_alike(catlr, model, tmp_path):
+    test = write_photos(tmp_path / "test", 4, seed=1)
+    for photo in sorted(test.glob("dog/*"))[:2]:
+        photo.rename(test / "cat" / f"really a dog {photo.name}")
+    rows = [line.split() for line in catlr("evaluate", model, test)[1].splitlines()]
+    assert ["Data", "75.00%", "6/8", "83.33%"] in rows
+
+
+@pytest.mark.parametrize(
+    ("n_right", "verdict"),
+    [(10, "NO_BETTER"), (14, "WITHIN_LUCK"), (15, "BETTER")],  # p = 0.058 and 0.021
+)
+def test_the_verdict_is_a_binomial_test(n_right, verdict):
+    truth = np.arange(20) % 2
+    predicted = np.where(np.arange(20) < n_right, truth, 1 - truth)
+    assert Score(truth, predicted).verdict().name == verdict

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from sklearn_catlr import GDLogisticRegression, ImageFlattener
-from sklearn_catlr._engine.dask_blocks import DaskBlocks
+from sklearn_catlr._engine.data.on_dask import OnDask
 from sklearn_catlr.io import ImageDataset, _load_h5, load_h5, save_h5
 
 X, y = table(300, 12, 4)
@@ -95,14 +95,14 @@ def test_a_pipeline_reads_a_file_a_chunk_at_a_time(scheduler, tmp_path, monkeypa
 
 @pytest.mark.parametrize("model", [FIXED, AUTO])
 def test_a_worker_killed_mid_fit_changes_nothing(model, monkeypatch):
-    total, passes = DaskBlocks.total, iter(range(1000))
+    total, passes = OnDask._sum, iter(range(1000))
 
     def kill_then_total(*arguments):
         if next(passes) == 4:
             os.kill(victims.pop(), signal.SIGKILL)
         return total(*arguments)
 
-    monkeypatch.setattr(DaskBlocks, "total", kill_then_total)
+    monkeypatch.setattr(OnDask, "_sum", kill_then_total)
     with two_workers() as client, dask.config.set(scheduler=client):
         victims = list(client.run(os.getpid).values())[:1]
         lazy = clone(model).fit(da.from_array(X, chunks=(50, -1)).persist(), y)

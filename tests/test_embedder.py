@@ -77,7 +77,9 @@ def test_the_command_recognises_cats_and_embeds_each_once(
 ):
     embed, counts = _network.Network.__call__, []
     monkeypatch.setattr(
-        _network.Network, "__call__", lambda n, x: counts.append(len(x)) or embed(n, x)
+        _network.Network,
+        "__call__",
+        lambda n, x, *own: counts.append(len(x)) or embed(n, x, *own),
     )
     train, test = (real_data / f"{split}_catvnoncat.h5" for split in ("train", "test"))
     outputs = ("-o", tmp_path / "a.h5", "--report", tmp_path / "a.png")
@@ -104,7 +106,9 @@ def test_a_local_model_is_pinned_and_must_be_safetensors(tmp_path):
     features = embedder.transform([PHOTO])
     assert (embedder.size_, features.shape) == ((32, 32), (1, 8))
     # This checkpoint has no pooler, and one made up at random would differ each load.
-    reloaded = _network.Network(str(tmp_path), embedder.revision_, None)
+    reloaded = _network.load_network.__wrapped__(
+        str(tmp_path), embedder.revision_, None
+    )
     assert_allclose(
         reloaded(np.array(Image.fromarray(PHOTO).resize((32, 32)))[None]), features
     )

@@ -14,9 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_catlr import GDLogisticRegression
-from sklearn_catlr._engine import design, sample_space
-from sklearn_catlr._engine.fixed_rate import safe_rate
-from sklearn_catlr._engine.solve import make_design, zero_weights
+from sklearn_catlr._engine import objective as objectives
+from sklearn_catlr._engine import plan
+from sklearn_catlr._engine.rules.fixed_rate import safe_rate
+from sklearn_catlr._engine.solve import make_objective
 
 LAYOUTS = {
     "one block": np.asarray,
@@ -34,9 +35,9 @@ def test_gradient_matches_finite_differences(data, alpha, seed):
     X, y = data
     rng = np.random.default_rng(seed)
     weights = rng.random(len(y)) + 0.1
-    problem = make_design(X, y, y.max() + 1, weights, alpha, True)
-    W, direction = rng.normal(size=(2, *zero_weights(problem).shape))
-    cost, gradient = problem.propagate(W)
+    problem = make_objective(X, y, y.max() + 1, weights, alpha, True)
+    W, direction = rng.normal(size=(2, *problem.zeros().shape))
+    cost, gradient = problem.evaluate(W)
     up, down = (
         objective(W + h * direction, X, y, weights, alpha) for h in (1e-6, -1e-6)
     )
@@ -55,11 +56,12 @@ def test_every_design_gives_the_plain_loops_iterates(
     model = GDLogisticRegression(
         rate, steps, alpha=alpha, fit_intercept=intercept, warm_start=True
     )
+    space = plan.Space.SAMPLES if "space" in layout else plan.Space.FEATURES
     with (
-        patch.object(sample_space.SampleSpace, "pays", lambda *_: "space" in layout),
-        patch.object(sample_space, "BLOCK_LOGITS", 200),
-        patch.object(design, "THREADED_WORK", 1 if "threaded" in layout else 1e9),
-        patch.object(design, "BLOCK_BYTES", 1),
+        patch.object(plan, "fixed_rate_space", lambda *_: space),
+        patch.object(objectives, "BLOCK_LOGITS", 200),
+        patch.object(plan, "THREADED_WORK", 1 if "threaded" in layout else 1e9),
+        patch.object(plan, "BLOCK_BYTES", 1),
     ):
         expected = None
         for _ in ("from zero", "from the last weights"):
@@ -84,7 +86,7 @@ def test_the_paths_that_large_data_takes_by_itself(shape, dtype, error):
 @given(tables, st.floats(0, 5), st.floats(0, 100))
 def test_loss_never_rises_at_the_safe_rate(data, alpha, offset):
     X, y = data[0] + offset, data[1]
-    rate = safe_rate(make_design(X, y, y.max() + 1, np.ones(len(y)), alpha, True))
+    rate = safe_rate(make_objective(X, y, y.max() + 1, np.ones(len(y)), alpha, True))
     curve = GDLogisticRegression(rate, 50, alpha=alpha).fit(X, y).loss_curve_
     assert (np.diff(curve) <= 1e-13).all()
 

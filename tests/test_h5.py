@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import h5py
 import numpy as np
 import pytest
@@ -11,16 +9,6 @@ IMAGES = np.arange(4 * 6 * 5 * 3).reshape(4, 6, 5, 3).astype(np.uint8)
 Y, NAMES = np.array([1, 0, 0, 1]), np.array([b"non-cat", b"cat"])
 CATS = ["cat", "non-cat", "non-cat", "cat"]
 DATA = ImageDataset(IMAGES, Y, np.array(["non-cat", "cat"]))
-
-
-@pytest.fixture
-def h5(tmp_path):
-    def write(contents):
-        with h5py.File(tmp_path / "data.h5", "w") as file:
-            file.update(contents)
-        return tmp_path / "data.h5"
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -171,9 +159,3 @@ def test_a_lazy_dataset_notices_that_its_file_was_replaced(tmp_path):
     )
     with pytest.raises(ValueError, match="has changed"):
         lazy.images.compute()
-
-
-def test_the_first_format_still_opens():
-    data = load_h5(Path(__file__).parent / "fixtures" / "dataset_v1.h5")
-    assert_array_equal(data.images, IMAGES)
-    assert data.labels.tolist() == CATS

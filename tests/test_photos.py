@@ -1,3 +1,4 @@
+import re
 import struct
 import sys
 import unicodedata
@@ -10,7 +11,7 @@ from conftest import write_photos
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from sklearn_catlr._images import reader as _reader
+from sklearn_catlr._images import decoding, diagnosis
 from sklearn_catlr.io import load_image_folder, read_images
 
 SCENE = np.zeros((32, 48, 3), np.uint8)
@@ -126,7 +127,9 @@ def test_heic_with_and_without_its_extra(tmp_path, monkeypatch):
     pillow_heif.from_pillow(Image.fromarray(SCENE)).save(path, quality=95)
     assert np.abs(read(path) - SCENE).mean() < 5
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    monkeypatch.setattr(_reader, "_formats", _reader._formats.__wrapped__)
+    uncached = decoding.formats.__wrapped__
+    for module in (decoding, diagnosis):
+        monkeypatch.setattr(module, "formats", uncached)
     with pytest.raises(ValueError, match=r"a\.heic.*heic extra"):
         read(path)
 
@@ -202,3 +205,17 @@ def test_splits_by_other_names_are_no_classes(tmp_path):
 def test_a_class_may_be_called_train(tmp_path):
     root = write_photos(tmp_path, 1, names=["bus", "train"])
     assert load_image_folder(root).labels.tolist() == ["bus", "train"]
+
+
+def test_an_empty_class_of_a_test_set_is_absent(catlr, photos, tmp_path):
+    test, model = write_photos(tmp_path / "test", 2, names=["cat"]), tmp_path / "a.h5"
+    for name in ("dog", "fox"):
+        (test / name).mkdir()
+    assert load_image_folder(test, classes=["cat", "dog"]).target.tolist() == [0, 0]
+    fixed = ("--learning-rate", 0.001, "--iterations", 20)
+    assert "2/2" in catlr("train", photos, "--test", test, *fixed, "-o", model)[1]
+    assert "2/2" in catlr("evaluate", model, test)[1]
+
+    Image.fromarray(SCENE).save(test / "dog" / "subject01.happy", "GIF")
+    for command in (("train", test), ("predict", model, test / "dog")):
+        assert re.search(r"no image suffix.*subject01\.happy", catlr(*command)[2])

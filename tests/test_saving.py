@@ -1,15 +1,18 @@
 import json
 import multiprocessing
+import os
 import resource
 import signal
 import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from conftest import write_photos
+from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -70,13 +73,6 @@ def test_a_search_is_stored_as_its_winner(tmp_path):
     )
 
 
-def test_the_first_format_still_opens():
-    loaded = load_model(Path(__file__).parent / "fixtures" / "model_v1.h5")
-    expected = fitted(learning_rate=0.05, num_iterations=30).predict_proba(IMAGES)
-    assert_allclose(loaded.predict_proba(IMAGES), expected)
-    assert loaded.classes_.tolist() == ["cat", "non-cat"]
-
-
 def test_what_cannot_be_stored_is_refused(tmp_path):
     with pytest.raises(TypeError, match="StandardScaler"):
         save_model(tmp_path / "a.h5", make_pipeline(StandardScaler(), fitted()[-1]))
@@ -90,7 +86,7 @@ def test_what_cannot_be_stored_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 2', '"version": 3', "Upgrade"),
         ("ImageFlattener", "Popen", "damaged"),
     ],
 )
@@ -180,3 +176,90 @@ def test_a_full_disk_leaves_the_old_file(path, processes):
     assert process.exitcode == 0
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def named(*labels):
+    names, target = np.unique(labels, return_inverse=True)
+    return ImageDataset(IMAGES[: len(labels)], target, names)
+
+
+def test_a_split_joins_a_file_and_overwrite_replaces_only_it(tmp_path):
+    path = tmp_path / "a.h5"
+    save_h5(path, DATA)
+    with h5py.File(path, "a") as file:
+        file["notes"], file.attrs["licence"] = [1, 2], "CC0"
+    save_h5(path, named("dog", "cat"), split="test")
+    assert load_h5(path, split="test").labels.tolist() == ["dog", "cat"]
+    with pytest.raises(FileExistsError, match=r'"test" split.*overwrite=True'):
+        save_h5(path, DATA, split="test")
+    save_h5(path, named("ant", "dog", "ant"), split="test", overwrite=True)
+    assert load_h5(path, split="test").labels.tolist() == ["ant", "dog", "ant"]
+    train = load_h5(path, split="train")
+    assert train.labels.tolist() == CATS
+    assert_array_equal(train.images, IMAGES)
+    with h5py.File(path) as file:
+        assert (list(file["notes"]), file.attrs["licence"]) == ([1, 2], "CC0")
+
+
+def test_pack_adds_a_test_split_that_train_uses(catlr, photos, tmp_path):
+    path, more = tmp_path / "a.h5", write_photos(tmp_path / "more", 2, seed=1)
+    (more / "fox").mkdir()
+    assert catlr("pack", photos, path)[0] == 0
+    assert catlr("pack", more, path, "--split", "test", "--overwrite")[0] == 0
+    assert "--overwrite" in catlr("pack", more, path, "--split", "test")[2]
+    out = catlr("train", path, "--learning-rate", 0.001, "--iterations", 20)[1]
+    assert ("30/30" in out, "4/4" in out) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        {"train/x": IMAGES, "train/y": Y},
+        {"x": IMAGES, "y": Y},
+        {"train_set_x": IMAGES, "train_set_y": Y},
+        {"train_set_x": IMAGES, "train_set_y": Y, "list_classes": [0, 1]},
+    ],
+)
+def test_images_that_a_split_cannot_join_are_not_replaced(h5, contents):
+    path = h5(contents)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="another file"):
+        save_h5(path, DATA, split="test", overwrite=True)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("split", ["x", "data", "Fold1", "my_labels", "classes"])
+def test_any_word_will_do_for_a_split(tmp_path, split):
+    save_h5(tmp_path / "a.h5", named("ant", "bee"))
+    save_h5(tmp_path / "a.h5", DATA, split=split)
+    assert load_h5(tmp_path / "a.h5", split=split).labels.tolist() == CATS
+
+
+@pytest.mark.parametrize(
+    "names", [[b"caf\xe9", b"b"], ["caf\udce9", "b"], ["caf\xe9", "cafe\u0301"]]
+)
+def test_names_that_would_not_load_are_not_saved(tmp_path, names):
+    with pytest.raises(ValueError, match=r"UTF-8|two ways"):
+        save_h5(tmp_path / "a.h5", ImageDataset(IMAGES, Y, np.array(names)))
+    assert not list(tmp_path.iterdir())
+
+
+def test_of_simultaneous_saves_one_wins_and_no_split_is_lost(tmp_path, monkeypatch):
+    replace = os.replace
+
+    def dawdle(*paths):
+        time.sleep(0.02)
+        replace(*paths)
+
+    def saved(split):
+        with suppress(FileExistsError):
+            save_h5(tmp_path / "a.h5", DATA, split=split)
+            return split
+        return ""
+
+    monkeypatch.setattr(os, "replace", dawdle)
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted("".join(pool.map(saved, "aabbcc"))) == list("abc")
+    for split in "abc":
+        assert load_h5(tmp_path / "a.h5", split=split).labels.tolist() == CATS
+    assert [path.name for path in tmp_path.iterdir()] == ["a.h5"]

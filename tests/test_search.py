@@ -17,6 +17,7 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.metrics import make_scorer
 from sklearn.pipeline import Pipeline
 
 from sklearn_catlr import (
@@ -24,7 +25,7 @@ from sklearn_catlr import (
     GDLogisticRegressionCV,
     ImageFlattener,
 )
-from sklearn_catlr._search import grid as _grid
+from sklearn_catlr._engine import plan
 
 KEYS = ("learning_rate", "num_iterations", "alpha")
 
@@ -81,7 +82,7 @@ def test_it_equals_grid_search(values, shape, options, twists, seed):
     if "groups" in twists:
         fit_params["groups"], cv = np.arange(45) % 3, ms.LeaveOneGroupOut()
     X = sparse.csr_array(X) if "sparse" in twists else X
-    with patch.object(_grid, "BATCH_OUTPUTS", 5 if "batches" in twists else 512):
+    with patch.object(plan, "BATCH_OUTPUTS", 5 if "batches" in twists else 512):
         assert_same_search(values, X, y, fit_params, cv=cv, **options)
 
 
@@ -185,3 +186,21 @@ def test_scikit_learns_curves_take_the_pipeline_on_images():
     assert (
         ms.learning_curve(PIPE, IMAGES, LABELS, train_sizes=[0.5, 1.0])[2].min() > 0.9
     )
+
+
+def test_a_scorer_with_no_use_for_weights_is_told_from_one_that_fails():
+    def plain(truth, predicted):
+        return np.mean(truth == predicted)
+
+    def broken(model, X, y, sample_weight):
+        raise TypeError("bad sample_weight")
+
+    weights = np.arange(60.0)
+    for scorer in (make_scorer(plain), lambda model, X, y: model.score(X, y)):
+        with pytest.warns(UserWarning, match="unweighted"):
+            GDLogisticRegressionCV([0.1], [5], scoring=scorer).fit(*table(), weights)
+    with (
+        pytest.warns(match="bad sample_weight"),
+        pytest.raises(ValueError, match="No cand"),
+    ):
+        GDLogisticRegressionCV([0.1], [5], scoring=broken).fit(*table(), weights)

@@ -1,19 +1,19 @@
-"""Checks on the classifiers' parameters and data, with errors that give the remedy."""
+"""Checks on the classifiers' data, with errors that give the remedy."""
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
-from .._support.arrays import is_dask, with_known_rows
+from .._support.arrays import Matrix, MatrixLike, is_dask, with_known_rows
 
 FLOATS = (np.float64, np.float32)
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
+def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> Matrix:
     """Return X as float rows: an array, a CSR matrix or a Dask array.
 
     NaN and infinity are not looked for, as that would cost as much as a step. They
@@ -51,17 +51,17 @@ def check_features(estimator: Any, X: Any, *, reset: bool) -> Any:
     )
 
 
-def explain_non_finite(X: Any, otherwise: str) -> ValueError:
+def explain_non_finite(X: Matrix, otherwise: str) -> ValueError:
     """Return the error for results that are not finite, or raise X's own."""
     if not is_dask(X):
         with np.errstate(all="ignore"):
             assert_all_finite(X, input_name="X")
-    elif not np.isfinite(X).all().compute():
+    elif not np.isfinite(X).all():
         return ValueError("Input X contains NaN or infinity.")
     return ValueError(otherwise)
 
 
-def check_labels(y: Any, shape: tuple[int, int]) -> np.ndarray:
+def check_labels(y: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray:
     """Return 1-D labels for an X of this shape."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
@@ -96,7 +96,7 @@ def check_labels(y: Any, shape: tuple[int, int]) -> np.ndarray:
     return labels
 
 
-def check_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
+def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_samples)
     if isinstance(sample_weight, Real):
@@ -111,59 +111,3 @@ def check_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     if weights.min() < 0 or not 0 < weights.max() < 1e300 / n_samples:
         raise ValueError("Sample weights must be finite, >= 0, and not all zero.")
     return weights
-
-
-def weigh_classes(
-    class_weight: Any, classes: np.ndarray, labels: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Return the sample weights times the weights of their classes."""
-    if class_weight is None:
-        return weights
-    used = weights > 0
-    factors = compute_class_weight(
-        class_weight, classes=classes, y=labels[used], sample_weight=weights[used]
-    )
-    if not (np.isfinite(factors).all() and factors.min() >= 0):
-        raise ValueError(f"Class weights must be finite and >= 0, got {class_weight}.")
-    return weights * factors[encode(labels, classes)]
-
-
-def encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Return indices into ``classes``. Other labels, which have no weight, get any."""
-    if len(classes) == 2:
-        return (labels == classes[1]).astype(np.intp)
-    return np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
-
-
-def classes_and_weights(
-    labels: np.ndarray, weights: np.ndarray, class_weight: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the classes that carry weight, and the weights with ``class_weight``."""
-    used = labels if weights.all() else labels[weights > 0]
-    classes, _ = np.unique(used, return_counts=True)  # sorts: faster here than hashing
-    if class_weight is not None:
-        weights = weigh_classes(class_weight, classes, labels, weights)
-        classes = np.unique(labels[weights > 0])
-    if len(classes) < 2:
-        raise ValueError(
-            "Fitting needs two classes with positive weight, but the data has "
-            f"{'only one class' if len(classes) else 'none'}: {classes.tolist()}."
-        )
-    return classes, weights
-
-
-def stream_classes(
-    given: Any, known: np.ndarray | None, labels: np.ndarray
-) -> np.ndarray:
-    """Return a stream's classes, once they are seen to cover this batch's labels."""
-    classes = known if given is None else np.unique(np.asarray(given))
-    if classes is None or len(classes) < 2:
-        raise ValueError("The first call to partial_fit needs classes, two or more.")
-    if known is not None and not np.array_equal(classes, known):
-        raise ValueError(
-            f"classes={given!r} differs from the earlier {known.tolist()}."
-        )
-    unknown = set(np.unique(labels).tolist()) - set(classes.tolist())
-    if unknown:
-        raise ValueError(f"y has labels that are not in classes: {sorted(unknown)}.")
-    return classes

@@ -2,21 +2,30 @@
 
 import warnings
 from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.exceptions import ConvergenceWarning
 
-from .._engine.design import Design
-from .._engine.fixed_rate import FixedRate
-from .._engine.optimize import Solution, StepRule, optimize
-from .._engine.solve import make_design, step_rule, zero_weights
-from .._engine.stream import Streaming, StreamState
+from .._engine.optimize import optimize
+from .._engine.solve import fit_rule, make_objective, stream_rule
+from .._engine.stream import StreamState
+from .._support.arrays import MatrixLike
 from .._support.guards import all_or_nothing, check_flag, check_number
-from . import checks
-from .outcome import automatic_warning, fixed_rate_warning, require_finite
-from .predictions import LinearClassifier
+from .checks import check_features, check_labels, check_weights
+from .classes import (
+    ClassWeight,
+    WeightedClasses,
+    encode,
+    revived,
+    sorted_classes,
+    stream_classes,
+    weigh_classes,
+)
+from .outcome import require_finite, warning_about
+from .predictions import LinearClassifier, fitted_attributes
 from .progress import FitProgress
 
 
@@ -55,7 +64,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The intercepts.
     classes_ : ndarray of shape (n_classes,)
-        The sorted labels, less any whose samples all had zero weight.
+        The sorted labels of ``y``. A class with no weight gets no probability.
     n_iter_ : int
         The number of steps taken.
     loss_curve_ : ndarray of shape (n_iter_,)
@@ -88,7 +97,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         alpha: float | str = "auto",
         tol: float = 1e-6,
         fit_intercept: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
+        class_weight: ClassWeight = None,
         warm_start: bool = False,
         verbose: int = 0,
     ) -> None:
@@ -120,19 +129,11 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         intercept = self.intercept_ * self.fit_intercept
         return np.column_stack((self.coef_, intercept)).astype(float)
 
-    def _attributes(self, weights: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
-        w, b = weights[:, :-1], weights[:, -1]
-        if np.abs(b).max() > 1e3:  # it cancels an offset in X, which float32 would blur
-            dtype = np.float64
-        return {"coef_": w.astype(dtype), "intercept_": b.astype(dtype)}
-
-    def _keep(self, solution: Solution, design: Design) -> None:
-        require_finite(solution.weights, design)
-        self.__dict__.update(self._attributes(solution.weights, design.data_dtype))
-
     @all_or_nothing
     @with_callbacks
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn the weights. Float ``X`` is neither copied nor changed.
 
         Parameters
@@ -150,44 +151,53 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         """
         self._check_params()
         warm = self.warm_start and hasattr(self, "coef_")
-        X = checks.check_features(self, X, reset=not warm)
-        labels = checks.check_labels(y, X.shape)
-        weights = checks.check_weights(sample_weight, len(labels))
-        classes, weights = checks.classes_and_weights(
-            labels, weights, self.class_weight
+        rows = check_features(self, X, reset=not warm)
+        labels = check_labels(y, rows.shape)
+        weights, classes = (
+            check_weights(sample_weight, len(labels)),
+            sorted_classes(labels),
         )
         if warm and not np.array_equal(classes, self.classes_):
             raise ValueError(
                 f"warm_start needs the earlier classes, {self.classes_.tolist()}, "
                 f"but y has {classes.tolist()}."
             )
-        self.classes_ = classes
-        targets = checks.encode(labels, classes)
-        design = make_design(
-            X, targets, len(classes), weights, self._alpha(), self.fit_intercept
+        self.classes_, indices = classes, encode(labels, classes)
+        weights = weigh_classes(self.class_weight, classes, indices, weights)
+        weighted = WeightedClasses.of(indices, weights, len(classes))
+        objective = make_objective(
+            rows,
+            weighted.targets(indices),
+            weighted.number,
+            weights,
+            self._alpha(),
+            self.fit_intercept,
         )
 
-        start = self._weights() if warm else zero_weights(design)
+        def attributes(weights: np.ndarray) -> dict[str, np.ndarray]:
+            return fitted_attributes(weighted.widen(weights), objective.dtype)
+
+        start = weighted.narrow(self._weights()) if warm else objective.zeros()
         rate, n_steps = self.learning_rate, int(self.num_iterations)
-        rule = step_rule(design, start, rate, n_steps, self.tol)
-        progress = FitProgress(self, rule, design.data_dtype, {"X": X, "y": labels})
+        rule = fit_rule(objective, start, rate, n_steps, self.tol)
+        progress = FitProgress(self, rule, attributes, {"X": rows, "y": labels})
         solution = optimize(rule, n_steps, progress.report)
-        self._keep(solution, design)
+        require_finite(solution.weights, rows)
+        self.__dict__.update(attributes(solution.weights))
         self.loss_curve_, self.n_iter_ = solution.costs[:, 0], len(solution.costs)
         self._stream = StreamState.after_fit(weights.sum())
         progress.finish()
-
-        if isinstance(rate, str):
-            message = automatic_warning(solution)
-        else:
-            message = fixed_rate_warning(solution, design, rate)
-        if message:
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        if message := warning_about(solution, rule, objective, rate):
+            warnings.warn(ConvergenceWarning(message), stacklevel=4)
         return self
 
     @all_or_nothing
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Take one step on one batch of a stream.
 
@@ -213,33 +223,30 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         """
         self._check_params()
         first = not hasattr(self, "coef_")
-        X = checks.check_features(self, X, reset=first)
-        labels = checks.check_labels(y, X.shape)
-        known = None if first else self.classes_
-        self.classes_ = checks.stream_classes(classes, known, labels)
-        weights = checks.check_weights(sample_weight, len(labels))
-        targets = checks.encode(labels, self.classes_)
+        rows = check_features(self, X, reset=first)
+        labels = check_labels(y, rows.shape)
+        known = stream_classes(classes, None if first else self.classes_, labels)
+        self.classes_, indices = known, encode(labels, known)
+        weights = check_weights(sample_weight, len(labels))
         stream = self._stream = copy(getattr(self, "_stream", StreamState()))
         if self.class_weight == "balanced":
-            weights = stream.balance(targets, weights, len(self.classes_))
+            weights = stream.balance(indices, weights, len(known))
         else:
-            weights = checks.weigh_classes(
-                self.class_weight, self.classes_, labels, weights
-            )
-        if not weights.any():
-            raise ValueError("class_weight gives every row of this batch zero weight.")
+            weights = weigh_classes(self.class_weight, known, indices, weights)
         alpha = self._alpha() * stream.add(weights.sum())
-        design = make_design(
-            X, targets, len(self.classes_), weights, alpha, self.fit_intercept
+        objective = make_objective(
+            rows, indices, len(known), weights, alpha, self.fit_intercept
         )
-        start = zero_weights(design) if first else self._weights()
-        rule: StepRule
-        if self.learning_rate == "auto":
-            rule = Streaming(design, start, stream)
-        else:
-            rule = FixedRate(design, start, self.learning_rate, 1)
-        solution = optimize(rule, 1)
-        self._keep(solution, design)
+        start = objective.zeros()
+        if not first:
+            start = revived(
+                self._weights(), np.bincount(indices, weights, len(known)) > 0
+            )
+        solution = optimize(
+            stream_rule(objective, start, self.learning_rate, stream), 1
+        )
+        require_finite(solution.weights, rows)
+        self.__dict__.update(fitted_attributes(solution.weights, objective.dtype))
         self.loss_curve_ = np.append([] if first else self.loss_curve_, solution.costs)
         self.n_iter_ = len(self.loss_curve_)
         return self

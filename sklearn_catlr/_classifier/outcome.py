@@ -2,44 +2,69 @@
 
 import numpy as np
 
-from .._engine.design import Design
-from .._engine.fixed_rate import safe_rate
-from .._engine.optimize import Solution, Stop
+from .._engine.objective import Objective
+from .._engine.optimize import Solution, StepRule, Stop
+from .._engine.rules.fixed_rate import FixedRate, Symptom, safe_rate, symptom_of
+from .._support.advice import advice
+from .._support.arrays import Matrix
 from .checks import explain_non_finite
 
+# The cause, and its remedy in Python and in a command.
 _AUTOMATIC = {
-    Stop.STEPS_USED: "The fit used all {steps} steps without reaching the optimum. "
-    "Raise num_iterations or alpha.",
-    Stop.SEPARATED: "The classes separate, so with alpha=0 there is no optimum: the "
-    "weights could grow for ever. Set alpha above 0.",
-    Stop.STALLED: "Rounding stopped the fit after {steps} steps, before it could "
-    "confirm the optimum. Standardise the features, or raise alpha or tol.",
+    Stop.STEPS_USED: (
+        "The fit used all {steps} steps without reaching the optimum.",
+        "Raise num_iterations or alpha.",
+        "Raise --iterations.",
+    ),
+    Stop.SEPARATED: (
+        "The classes separate, wholly or in part, so with no penalty there is no "
+        "optimum: the weights could grow for ever.",
+        "Set alpha above 0.",
+        "",
+    ),
+    Stop.STALLED: (
+        "Rounding stopped the fit after {steps} steps, before it could confirm the "
+        "optimum.",
+        "Standardise the features, or raise alpha or tol.",
+        "",
+    ),
+}
+_SYMPTOMS = {
+    Symptom.ABOVE_START: "ended above its start",
+    Symptom.OSCILLATING: "was still oscillating at the end",
 }
 
 
-def require_finite(weights: np.ndarray, design: Design) -> None:
+def require_finite(weights: np.ndarray, X: Matrix) -> None:
     """Raise the error that explains a fit that ran out of numbers."""
-    if not np.abs(weights).max() < np.finfo(design.data_dtype).max:
+    largest = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).max
+    if not np.abs(weights).max() < largest:
+        python = "Scale X down, or lower a fixed learning_rate."
+        command = "Lower --learning-rate."
         raise explain_non_finite(
-            design.rows.X,
-            "The fit overflowed. Scale X down, or lower a fixed learning_rate.",
+            X, advice("The fit overflowed.", python=python, command=command)
         )
 
 
-def automatic_warning(solution: Solution) -> str:
-    return _AUTOMATIC.get(solution.stop, "").format(steps=len(solution.costs))
-
-
-def fixed_rate_warning(solution: Solution, design: Design, rate: float) -> str:
-    costs = solution.costs[:, 0]
-    noise = 100 * np.finfo(design.dtype).eps * costs[0]
-    if costs[-1] > costs[0] + noise:
-        symptom = "ended above its start"
-    elif (np.diff(costs[-10:]) > noise).any():
-        symptom = "was still oscillating at the end"
-    else:
+def warning_about(
+    solution: Solution, rule: StepRule, objective: Objective, rate: float | str
+) -> str:
+    """Return what is wrong with the weights that a fit returns, if anything is."""
+    if not isinstance(rule, FixedRate):
+        if solution.stop not in _AUTOMATIC:
+            return ""
+        cause, python, command = _AUTOMATIC[solution.stop]
+        return advice(
+            cause.format(steps=len(solution.costs)), python=python, command=command
+        )
+    symptom = symptom_of(np.append(solution.costs, rule.cost()), objective.dtype)
+    if symptom is None:
         return ""
-    return (
-        f"At learning_rate={rate:g} the loss {symptom}. A rate of "
-        f'{safe_rate(design):.2g} is safe on this data, and so is "auto".'
+    loss = (
+        f"the loss {_SYMPTOMS[symptom]}. A rate of {safe_rate(objective):.2g} is safe"
+    )
+    return advice(
+        "At",
+        python=f'learning_rate={rate:g} {loss} on this data, and so is "auto".',
+        command=f"--learning-rate {rate:g} {loss} on this data, and so is giving none.",
     )

@@ -1,7 +1,6 @@
 """Predictions from fitted weights, shared by both classifiers."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
@@ -9,17 +8,27 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from .._engine.data.blocks import linear
 from .._engine.links import link_for
 from .._engine.threads import blas_for
-from .._support.arrays import is_dask
+from .._support.arrays import Dense, Matrix, MatrixLike, is_dask
 from .checks import check_features, explain_non_finite
+
+# An intercept beyond this cancels an offset in X, which float32 would blur.
+LARGEST_FLOAT32_INTERCEPT = 1e3
+
+
+def fitted_attributes(weights: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
+    w, b = weights[:, :-1], weights[:, -1]
+    if np.abs(b).max() > LARGEST_FLOAT32_INTERCEPT:
+        dtype = np.float64
+    return {"coef_": w.astype(dtype), "intercept_": b.astype(dtype)}
 
 
 @np.errstate(all="ignore")
-def logits(X: Any, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+def logits(X: Matrix, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
     with blas_for(X.size * len(coef)):
-        Z = coef @ X.T  # (outputs, samples), as in the engine
-    Z += intercept[:, None]
+        Z = linear(X, coef, intercept)
     if not np.isfinite(Z).all():
         raise explain_non_finite(X, "X holds values so large that the logits overflow.")
     return Z
@@ -55,26 +64,28 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _from_logits(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> Any:
+    def _from_logits(
+        self, X: MatrixLike, finish: Callable[[np.ndarray], np.ndarray]
+    ) -> Dense:
         if not hasattr(self, "coef_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
-        X = check_features(self, X, reset=False)
+        rows = check_features(self, X, reset=False)
         coef, intercept = self.coef_, self.intercept_
-        if not is_dask(X):
-            return finish(logits(X, coef, intercept))
+        if not is_dask(rows):
+            return finish(logits(rows, coef, intercept))
 
         def on_block(block: np.ndarray) -> np.ndarray:
             return finish(logits(block, coef, intercept))
 
-        sample = on_block(np.zeros((1, X.shape[1]), X.dtype))
-        return X.map_blocks(
+        sample = on_block(np.zeros((1, rows.shape[1]), rows.dtype))
+        return rows.map_blocks(
             on_block,
-            chunks=(X.chunks[0], *sample.shape[1:]),
+            chunks=(rows.chunks[0], *sample.shape[1:]),
             drop_axis=1 if sample.ndim == 1 else None,
             meta=sample[:0],
         )
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: MatrixLike) -> np.ndarray:
         """Return the logits. Like the other predictions, lazy if ``X`` is a Dask array.
 
         Parameters
@@ -88,7 +99,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """
         return self._from_logits(X, _scores)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the likeliest class of each row. A tie goes to the earlier class.
 
         Parameters
@@ -101,7 +112,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """
         return self._from_logits(X, lambda Z: self.classes_[class_indices(Z)])
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """Return the probability of each class, in the order of ``classes_``.
 
         Parameters
@@ -114,7 +125,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """
         return self._from_logits(X, _probabilities)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: MatrixLike) -> np.ndarray:
         """Return log-probabilities, which stay finite where probabilities round to 0.
 
         Parameters

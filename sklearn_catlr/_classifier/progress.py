@@ -1,8 +1,9 @@
 """Reporting a fit's steps to scikit-learn's callbacks and to ``verbose``."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._engine.optimize import StepRule
 
@@ -17,9 +18,13 @@ class FitProgress:
     """The callback context of one fit, with a subtask for each run of steps."""
 
     def __init__(
-        self, estimator: Any, rule: StepRule, dtype: type, data: dict[str, Any]
+        self,
+        estimator: BaseEstimator,
+        rule: StepRule,
+        attributes: Callable[[np.ndarray], dict[str, np.ndarray]],
+        data: dict[str, object],
     ) -> None:
-        self._estimator, self._dtype, self._data = estimator, dtype, data
+        self._estimator, self._attributes, self._data = estimator, attributes, data
         reports = -(-int(estimator.num_iterations) // rule.steps_per_report)
         self._steps = self._reports = 0
         if estimator.learning_rate == "auto":
@@ -42,9 +47,7 @@ class FitProgress:
         task.call_on_fit_task_begin(estimator=estimator, **self._data)
         return task.call_on_fit_task_end(
             estimator=estimator,
-            reconstruction_attributes=lambda: estimator._attributes(
-                rule.weights, self._dtype
-            ),
+            reconstruction_attributes=lambda: self._attributes(rule.weights),
             **self._data,
         )
 

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from .._classifier import GDLogisticRegression
 from .._flattener import ImageFlattener
+from ..photos.scores import Score
 from .scores import show_scores
 from .terminal import say
 
@@ -28,8 +29,8 @@ def run() -> None:
     say(f"Fit: {model.n_iter_} steps took the loss from {first:.3f} to {last:.3f}")
     say()
     results = {
-        "Train": (train_y, pipeline.predict(train_x)),
-        "Test": (test_y, pipeline.predict(test_x)),
+        "Train": Score(train_y, pipeline.predict(train_x)),
+        "Test": Score(test_y, pipeline.predict(test_x)),
     }
     show_scores(results, pixels=True)
     say("Next: `catlr train FOLDER`, with a subfolder of photos for each class.")

@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from .._flattener import ImageFlattener
-from ..io import load_model
-from .data import batches_of, open_data
-from .scores import show_counts, show_scores
+from ..photos.predicting import open_model, probabilities
+from ..photos.scores import Score
+from ..photos.sources import Source
+from .scores import mention_split, show_counts, show_scores
 
 
-def run(model_path: Path, data_path: Path, split: str) -> None:
-    model = load_model(model_path)
-    data = open_data(data_path, split, model.classes_)
+def run(model_path: Path, source: Source, split: str, scale: float | None) -> None:
+    model = open_model(model_path, scale)
+    source = source.at_split(split)
+    mention_split(source, split)
+    data = source.open(model.classes_)
     show_counts({"Images": data})
-    batches = batches_of(data.images, "Predicting")
-    predicted = np.concatenate([model.predict(batch) for batch in batches])
-    show_scores(
-        {"Data": (data.labels, predicted)}, isinstance(model[0], ImageFlattener)
-    )
+    chances = probabilities(model, data.images, "Predicting")
+    score = Score(data.labels, model.classes_[chances.argmax(axis=1)])
+    show_scores({"Data": score}, pixels=isinstance(model[0], ImageFlattener))

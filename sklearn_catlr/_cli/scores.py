@@ -2,11 +2,24 @@
 
 from collections import Counter
 
-import numpy as np
-from scipy.special import bdtrc
-
 from ..io import ImageDataset
+from ..photos.scores import Score, Verdict
+from ..photos.sources import Source
 from .terminal import say, show_table
+
+_NO_BETTER = 'The model is no better than always answering "{answer}"'
+_VERDICTS = {
+    Verdict.ONE_CLASS: "These images are all of one class, so they cannot show the "
+    "model's worth.",
+    Verdict.TOO_FEW: "No mistakes, but {count} images are too few to rule out luck.",
+    Verdict.NO_BETTER: _NO_BETTER + ".",
+    Verdict.WITHIN_LUCK: _NO_BETTER + ", beyond what luck gives on {count} images.",
+}
+
+
+def mention_split(source: Source, wanted: str) -> None:
+    if source.split not in (None, wanted):
+        say(f'Using the "{source.split}" split, the only one in {source.path}.')
 
 
 def show_counts(sets: dict[str, ImageDataset]) -> None:
@@ -16,39 +29,24 @@ def show_counts(sets: dict[str, ImageDataset]) -> None:
     show_table(("Class", *sets), zip(names, *counts, strict=True))
 
 
-def _row(name: str, truth: np.ndarray, predicted: np.ndarray) -> tuple[str, ...]:
-    right = truth == predicted
-    balanced = np.mean([right[truth == label].mean() for label in np.unique(truth)])
-    return name, f"{right.mean():.2%}", f"{right.sum()}/{len(right)}", f"{balanced:.2%}"
+def _row(name: str, score: Score) -> tuple[str, ...]:
+    right = f"{score.n_right}/{len(score.truth)}"
+    return name, f"{score.accuracy:.2%}", right, f"{score.balanced_accuracy:.2%}"
 
 
-def show_scores(
-    results: dict[str, tuple[np.ndarray, np.ndarray]], pixels: bool
-) -> None:
-    """Print a row for each (truth, predicted), and a verdict on the last."""
-    name, (truth, predicted) = list(results.items())[-1]
-    labels, counts = np.unique(truth, return_counts=True)
-    answer = labels[counts.argmax()]
-    rows = [_row(each, *result) for each, result in results.items()]
-    rows.append(_row(f'{name}, always "{answer}"', truth, np.full(len(truth), answer)))
+def show_scores(scores: dict[str, Score], pixels: bool) -> None:
+    """Print a row for each score, and a verdict on the last."""
+    name, last = list(scores.items())[-1]
+    constant = last.of_best_constant()
+    answer = constant.predicted[0]
+    rows = [_row(*each) for each in scores.items()]
+    rows.append(_row(f'{name}, always "{answer}"', constant))
     show_table(("", "Accuracy", "Right", "Balanced accuracy"), rows)
 
-    n_right, n_constant = (truth == predicted).sum(), counts.max()
-    if len(labels) == 1:
-        say("These images are all of one class, so they cannot show the model's worth.")
-        return
-    if n_right == len(truth) and (n_constant / len(truth)) ** len(truth) > 0.05:
-        say(f"No mistakes, but {len(truth)} images are too few to rule out luck.")
-        return
-    if n_right <= n_constant:
-        say(f'The model is no better than always answering "{answer}".', "yellow")
-    elif bdtrc(n_right - 1, len(truth), n_constant / len(truth)) > 0.05:
-        say(
-            f'The model is no better than always answering "{answer}", beyond what '
-            f"luck gives on {len(truth)} images.",
-            "yellow",
-        )
-    else:
-        return
-    if pixels:
+    verdict = last.verdict()
+    failed = verdict in (Verdict.NO_BETTER, Verdict.WITHIN_LUCK)
+    if verdict in _VERDICTS:
+        words = _VERDICTS[verdict].format(answer=answer, count=len(last.truth))
+        say(words, "yellow" if failed else "")
+    if failed and pixels:
         say("Pixels seldom suffice for photos: try `catlr train --features embedding`.")

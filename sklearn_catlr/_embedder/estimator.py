@@ -1,7 +1,7 @@
 """Images to the features of a pretrained network."""
 
 import os
-from typing import Any
+from math import prod
 
 import numpy as np
 from sklearn.utils import Tags
@@ -9,20 +9,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._images.batches import (
     Batch,
-    ImageTransformer,
+    Images,
     as_batch,
     refuse_lone_image,
     to_rgb,
 )
 from .._images.reader import check_size
+from .._images.transformer import ImageTransformer
 from .._support.arrays import is_dask
 from .._support.bars import in_batches
 from .._support.extras import require
 from .._support.guards import check_number
-from .network import Network, exact_revision, load_network
+from .._support.memory import batch_length
+from .checkpoint import exact_revision
+from .network import Network, load_network
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 DEFAULT_MODEL_SIZE = (168, 168)  # chosen by `benchmarks/embedding.py`
+BYTES_A_PIXEL = 12  # of the network's float32 input
 
 
 class ImageEmbedder(ImageTransformer):
@@ -43,9 +47,9 @@ class ImageEmbedder(ImageTransformer):
         What images are resized to, without cropping. ``"auto"`` is 168 x 168 for the
         default model, and any other model's own resolution.
     scale : float or "auto", default="auto"
-        The value of white in arrays, as in `ImageFlattener`.
+        The value of white, as in `ImageFlattener`.
     batch_size : int, default=16
-        How many images are in memory at once.
+        How many images are in memory at once, at most.
     device : str, default=None
         A PyTorch device. None is a GPU if there is one, else the CPU.
     verbose : bool, default=True
@@ -54,12 +58,15 @@ class ImageEmbedder(ImageTransformer):
     Attributes
     ----------
     revision_ : str
-        The hub commit, or a digest of the folder's weights, that ``transform`` uses.
+        The hub commit, or a digest of the folder's weights and settings, that
+        ``transform`` uses.
     size_ : tuple of int
         The size at which images reach the network.
     n_features_out_ : int
         The number of features.
     """
+
+    _own_recipe = False  # what an embedder that was stored without it was fitted with
 
     def __init__(
         self,
@@ -84,22 +91,27 @@ class ImageEmbedder(ImageTransformer):
         name = os.fspath(self.model)
         if exact_revision(name, self.revision_) != self.revision_:
             raise ValueError(
-                f"The weights in {name} are not those that this was fitted with. "
-                "Restore them, or fit again."
+                f"The weights or settings in {name} are not those that this was fitted "
+                "with. Restore them, or fit again."
             )
         return load_network(name, self.revision_, self.device)
 
-    def _fit(self, X: Any, batch: Batch) -> None:
+    def _fit(self, X: Images, batch: Batch) -> None:
         check_number("batch_size", self.batch_size, whole=True)
         size = None if self.size == "auto" else check_size(self.size)
         require("transformers", "embed")  # before anything is downloaded
-        self.revision_ = exact_revision(os.fspath(self.model), self.revision)
+        name = os.fspath(self.model)
+        self.revision_ = exact_revision(
+            name, None if os.path.isdir(name) else self.revision
+        )
         network = self._network()
-        usual = DEFAULT_MODEL_SIZE if self.model == DEFAULT_MODEL else network.size
-        self.size_ = size or usual
+        usual = (
+            DEFAULT_MODEL_SIZE if self.model == DEFAULT_MODEL else network.own_size()
+        )
+        self.size_, self._own_recipe = size or usual, True
         self.n_features_out_ = network(np.zeros((1, *self.size_, 3), np.uint8)).size
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Images) -> np.ndarray:
         """Embed the images, a batch at a time.
 
         Parameters
@@ -115,14 +127,15 @@ class ImageEmbedder(ImageTransformer):
         refuse_lone_image(images)
         features = np.empty((len(images), self.n_features_out_), np.float32)
         start = 0
-        for batch in in_batches(images, self.batch_size, "Embedding", self.verbose):
+        step = batch_length(BYTES_A_PIXEL * prod(self.size_), self.batch_size)
+        for batch in in_batches(images, step, "Embedding", self.verbose):
             batch = batch.compute() if is_dask(batch) else batch
             pixels = to_rgb(batch, self.size_, self._ranges)
-            features[start : start + len(batch)] = network(pixels)
+            features[start : start + len(batch)] = network(pixels, self._own_recipe)
             start += len(batch)
         return features
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """Return ``embedding_0``, ``embedding_1`` and so on.
 
         Parameters

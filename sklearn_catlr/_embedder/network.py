@@ -1,99 +1,146 @@
 """A pretrained image model, loaded once a process."""
 
-import hashlib
 import inspect
+import json
 from functools import cache
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
-from .._images.reader import Size
+from .._images.rendering import Size
 from .._support.extras import require
+from .checkpoint import CONFIG, PROCESSORS, Checkpoint, Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from transformers import BaseImageProcessor, PreTrainedModel
+
+_CLASS_TOKENS = ("cls_token", "class_embedding")
+_AS_IT_IS = {"do_resize": False, "do_center_crop": False}  # the reader has resized it
 
 
-@cache
-def _fingerprint(files: tuple[tuple[Path, int], ...]) -> str:
-    digest = hashlib.sha256()
-    for path, _modified in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"
+def _load_model(
+    checkpoint: Checkpoint, settings: Settings
+) -> tuple["PreTrainedModel", bool]:
+    """Return the model, and whether any pooling layer that it has was trained."""
+    torch, transformers = require("torch", "embed"), require("transformers", "embed")
+    load_file, tensors = require("safetensors.torch", "embed").load_file, {}
+    for file in checkpoint.weight_files(settings.pop("transformers_weights", None)):
+        tensors.update(load_file(file))
+    if "mask_ratio" in settings or settings["model_type"] == "vit_mae":
+        settings["mask_ratio"] = 0.0  # or it hides patches at random, as in training
+    if settings["model_type"] not in transformers.CONFIG_MAPPING:
+        raise checkpoint.refusal("is of a type that transformers has no code for")
+    config = transformers.CONFIG_MAPPING[settings["model_type"]].from_dict(settings)
+    kind = transformers.MODEL_MAPPING.get(type(config), None)
+    if kind is None:
+        raise checkpoint.refusal("has no base model in transformers")
+    model, loading = (kind[0] if isinstance(kind, tuple) else kind).from_pretrained(
+        None,
+        config=config,
+        state_dict=tensors,
+        dtype=torch.float32,
+        ignore_mismatched_sizes=True,  # refused below, with the others
+        output_loading_info=True,
+    )
+    # What the checkpoint lacks has just been filled at random.
+    random = [
+        *loading["missing_keys"],
+        *(key for key, *_ in loading["mismatched_keys"]),
+    ]
+    if needed := sorted(key for key in random if "pooler" not in key):
+        raise checkpoint.refusal(f"lacks {len(needed)} weights, such as {needed[0]}")
+    return getattr(model, "vision_model", model), not random
 
 
-@cache
-def _hub_commit(name: str, revision: str | None) -> str:
-    hub = require("huggingface_hub", "embed")
-    try:
-        config = hub.hf_hub_download(name, "config.json", revision=revision)
-    except (OSError, ValueError) as error:
-        raise ValueError(
-            f"The model {name!r} is not a folder here, and the hub did not give it "
-            f"({type(error).__name__}). Check the name, and your connection."
-        ) from error
-    return Path(config).parent.name  # the cache files each snapshot under its commit
-
-
-def exact_revision(name: str, revision: str | None) -> str:
-    """Return a hub model's commit, or a digest of a local folder's weights."""
-    if not Path(name).is_dir():
-        return _hub_commit(name, revision)
-    files = sorted(Path(name).resolve().glob("*.safetensors"))
-    if not files:
-        raise ValueError(f"{name} has no .safetensors weights, the only kind we load.")
-    return _fingerprint(tuple((path, path.stat().st_mtime_ns) for path in files))
+def _load_processor(model_type: str, settings: Settings) -> "BaseImageProcessor":
+    transformers = require("transformers", "embed")
+    # AutoImageProcessor takes only a folder, so it gets one with the vetted settings.
+    with TemporaryDirectory() as folder:
+        Path(folder, CONFIG).write_text(json.dumps({"model_type": model_type}))
+        Path(folder, PROCESSORS[1]).write_text(json.dumps(settings))
+        return transformers.AutoImageProcessor.from_pretrained(
+            folder, trust_remote_code=False
+        )
 
 
 class Network:
-    """A model with the preprocessing that it was trained under."""
+    """A model with the preprocessing and the pooling that it was trained under."""
 
-    def __init__(self, name: str, revision: str, device: str | None) -> None:
+    def __init__(self, checkpoint: Checkpoint, device: str | None) -> None:
         torch = self._torch = require("torch", "embed")
-        transformers = require("transformers", "embed")
-        source = {"revision": None if Path(name).is_dir() else revision}
-        model, loading = transformers.AutoModel.from_pretrained(
-            name,
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **source,
-        )
-        # A pooling layer that the checkpoint lacks has just been filled at random.
-        self._pooled = not any("pooler" in key for key in loading["missing_keys"])
-        self._device = device or torch.accelerator.current_accelerator(True) or "cpu"
-        self._model = getattr(model, "vision_model", model).to(self._device).eval()
-        accepted = inspect.signature(self._model.forward).parameters
+        self._checkpoint, settings = checkpoint, checkpoint.model_settings()
+        model, self._pooler_is_trained = _load_model(checkpoint, settings)
+        accepted = inspect.signature(model.forward).parameters
         if "pixel_values" not in accepted:
-            raise ValueError(f"{name} is not an image model.")
-        self._options = dict.fromkeys(
-            {"interpolate_pos_encoding"} & set(accepted), True
+            raise checkpoint.refusal("is not an image model")
+        self._options = {"interpolate_pos_encoding": True}
+        if not self._options.keys() <= accepted.keys():
+            self._options = {}
+        self._device = device or torch.accelerator.current_accelerator(True) or "cpu"
+        self._model = model.to(self._device).eval()
+        names = (name for name, _ in model.named_parameters())
+        self._has_class_token = any(name.endswith(_CLASS_TOKENS) for name in names)
+        self._processor_settings = checkpoint.processor_settings()
+        self._processor = _load_processor(
+            settings["model_type"], self._processor_settings
         )
 
-        mixin = transformers.ImageProcessingMixin
-        settings, _ = mixin.get_image_processor_dict(name, **source)
-        normalised = settings.get("do_normalize", True)
-        self._mean, self._std = (
-            torch.tensor(settings[key] if normalised else plain, device=self._device)
-            for key, plain in (("image_mean", 0.0), ("image_std", 1.0))
-        )
-        size = settings.get("crop_size") or settings["size"]
-        sides = size if isinstance(size, dict) else {"shortest_edge": size}
-        side: Any = sides.get("shortest_edge")
-        self.size: Size = sides.get("height", side), sides.get("width", side)
+    def own_size(self) -> Size:
+        """Return the size to which the model's processor brings a square photo."""
+        height, width = self._prepare(np.zeros((1, 224, 224, 3), np.uint8)).shape[2:]
+        return height, width
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        """Return float32 features of (n, height, width, 3) uint8 images."""
+    def _prepare(self, images: np.ndarray, **options: object) -> "Tensor":
+        inputs = self._processor(
+            [Image.fromarray(image) for image in images], return_tensors="pt", **options
+        )
+        pixels = inputs.get("pixel_values")
+        if len(inputs) > 1 or getattr(pixels, "ndim", 0) != 4:
+            raise self._checkpoint.refusal("needs other input than plain images")
+        return pixels.float()
+
+    def _pool(self, states: "Tensor") -> "Tensor":
+        widths = getattr(self._model.config, "hidden_sizes", [None])
+        if states.ndim == 4 and states.shape[1] == widths[-1]:
+            return states.mean(dim=(2, 3))
+        if states.ndim == 3 and self._has_class_token:
+            return states[:, 0]
+        raise self._checkpoint.refusal("has no pooled output and no class token")
+
+    def _prepare_plainly(self, images: np.ndarray) -> "Tensor":
+        pixels, settings = images / np.float32(255), self._processor_settings
+        if settings.get("do_normalize", True):
+            pixels = (pixels - settings["image_mean"]) / settings["image_std"]
+        return self._torch.from_numpy(pixels).float().permute(0, 3, 1, 2)
+
+    def __call__(self, images: np.ndarray, own: bool = True) -> np.ndarray:
+        """Return float32 features of (n, height, width, 3) uint8 images.
+
+        Without the model's ``own`` recipe, it gets normalised RGB and its first token
+        stands in for a pooler: the features that format 1's classifiers were fitted on.
+        """
         with self._torch.inference_mode():
-            pixels = self._torch.from_numpy(images).to(self._device)
-            pixels = ((pixels / 255 - self._mean) / self._std).permute(0, 3, 1, 2)
-            output = self._model(pixel_values=pixels, **self._options)
-            features: Any = output.get("pooler_output") if self._pooled else None
+            if own:
+                pixels = self._prepare(images, **_AS_IT_IS).to(self._device)
+            else:
+                pixels = self._prepare_plainly(images).to(self._device)
+            try:
+                output = self._model(pixel_values=pixels, **self._options)
+            except (RuntimeError, TypeError, ValueError) as error:
+                size = " x ".join(map(str, images.shape[1:3]))
+                cause = f"fails on images of {size} ({error})"
+                raise self._checkpoint.refusal(cause) from error
+            features = output.get("pooler_output") if self._pooler_is_trained else None
             if features is None:
-                features = output.last_hidden_state[:, 0]
+                states = output.last_hidden_state
+                features = self._pool(states) if own else states[:, 0]
             return features.flatten(1).cpu().numpy()
 
 
 @cache
 def load_network(name: str, revision: str, device: str | None) -> Network:
-    return Network(name, revision, device)
+    return Network(Checkpoint(name, revision), device)

@@ -16,7 +16,12 @@ class Sigmoid:
 
     n_classes = 2
     n_outputs = 1
+    steepest = 1 / 4  # the most curvature that the loss has along a logit
     activate = staticmethod(expit)
+
+    def margins(self, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return by how much the true class's logit leads each other's."""
+        return Z * (2 * y - 1)
 
     def loss(
         self, Z: np.ndarray, A: np.ndarray, y: np.ndarray, share: np.ndarray
@@ -35,6 +40,8 @@ class Sigmoid:
 class Softmax:
     """More classes: one output each, and ``y`` holds their indices."""
 
+    steepest = 1 / 2
+
     def __init__(self, n_classes: int) -> None:
         self.n_classes = self.n_outputs = n_classes
 
@@ -42,9 +49,13 @@ class Softmax:
         k = self.n_classes
         return stacked.reshape(len(stacked) // k, k, stacked.shape[1])
 
-    def activate(self, Z: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def margins(self, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return by how much the true class's logit leads each one's, in one model."""
+        return Z[y.ravel(), np.arange(y.size)] - Z
+
+    def activate(self, Z: np.ndarray) -> np.ndarray:
         logits = self._by_model(Z)
-        A = self._by_model(np.empty(Z.shape, Z.dtype) if out is None else out)
+        A = self._by_model(np.empty(Z.shape, Z.dtype))
         np.subtract(logits, logits.max(axis=1, keepdims=True), out=A)
         np.exp(A, out=A)
         A *= 1.0 / A.sum(axis=1, keepdims=True)

@@ -1,9 +1,10 @@
 """The loop that every fit runs, whatever its data and its step rule."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -13,7 +14,7 @@ class Stop(Enum):
 
     STEPS_USED = auto()
     CONVERGED = auto()
-    SEPARATED = auto()  # no penalty and no mistakes, so there is no optimum
+    SEPARATED = auto()  # with no penalty, the weights could grow for ever
     STALLED = auto()  # rounding hides any further descent
     NOT_FINITE = auto()
     INTERRUPTED = auto()
@@ -27,7 +28,7 @@ class StepRule(Protocol):
     @property
     def weights(self) -> np.ndarray: ...
 
-    def running(self) -> Any:
+    def running(self) -> AbstractContextManager[None]:
         """Return the context manager inside which steps are taken."""
 
     def advance(self, n_steps: int) -> tuple[np.ndarray, Stop | None]:

@@ -1,40 +1,31 @@
-"""The cost and its gradient on some rows: the course's formulas."""
+"""The course's formulas. Every fit, on every kind of data, steps through here."""
 
-from typing import Any, NamedTuple
+from typing import Protocol
 
 import numpy as np
 
 from .links import Link
 
 
-class Rows(NamedTuple):
-    """Samples, with what the cost needs to know of each."""
+class Inputs(Protocol):
+    """Some rows of ``X``, however they are stored."""
 
-    X: Any  # (samples, features), dense or CSR
-    y: np.ndarray  # (1, samples)
-    share: np.ndarray  # (models, samples); the course's 1 / m, or 0 if held out
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        """Return ``w X.T + b``, of shape (outputs, samples)."""
 
-
-def dot(a: np.ndarray, X: Any) -> np.ndarray:
-    # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
-    return a.dot(X) if isinstance(X, np.ndarray) and X.flags.forc else a @ X
+    def gradient(self, dZ: np.ndarray) -> np.ndarray:
+        """Return ``dw = dZ X`` and ``db = sum(dZ)``, in the shape of the weights."""
 
 
 def propagate(
-    rows: Rows, link: Link, w: np.ndarray, b: np.ndarray
+    weights: np.ndarray, X: Inputs, y: np.ndarray, share: np.ndarray, link: Link
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return these rows' part of ``cost``, ``dw`` and ``db``.
+    """Return the logits, the probabilities and the gradient on these rows.
 
-    The two products with ``X`` run in the precision of ``w``, the rest in float64.
+    ``share`` is the course's ``1 / m``, or 0 for a row that is held out. The cost is
+    ``link.loss(Z, A, y, share)``: no step needs it, so callers may take it in bulk.
     """
-    X, y, share = rows
-    X = X.astype(w.dtype, copy=False)
-
-    Z = dot(w, X.T) + b
-    A = link.activate(Z)
-    cost = link.loss(Z, A, y, share)  # -mean(y log A + (1 - y) log(1 - A))
-
+    Z = X.logits(weights)  # w X + b
+    A = link.activate(Z)  # sigmoid(Z), or softmax(Z)
     dZ = link.error(A, y, share)  # (A - y) / m
-    dw = dot(dZ.astype(w.dtype, copy=False), X)
-    db = np.add.reduce(dZ, axis=1, keepdims=True)
-    return cost, dw, db
+    return Z, A, X.gradient(dZ)

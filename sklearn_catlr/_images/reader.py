@@ -1,35 +1,46 @@
-"""The one way from an image file or a PIL image to RGB pixels."""
+"""The one way from image files or PIL images to an array of RGB pixels."""
 
 import os
+import re
 import warnings
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from importlib.util import find_spec
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from numbers import Integral
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from joblib import cpu_count
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
-Source = str | os.PathLike[str] | Image.Image
-Size = tuple[int, int]
+from .._engine.threads import Workers, cores
+from .._pixel_range import PixelRanges, Survey
+from .._support.advice import prefixed
+from .._support.guards import check_number
+from .decoding import (
+    Decoded,
+    Source,
+    decode_file,
+    decode_image,
+    formats,
+    load,
+    may_be_deep,
+)
+from .diagnosis import why_unreadable
+from .rendering import Size, render, states_its_white
+
+Result = TypeVar("Result")
 
 DEFAULT_SIZE = (64, 64)
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".gif", ".bmp"}
     | {".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".pbm", ".pgm", ".ppm"}
 )
-# Pillow knows many more, one of which (EPS) runs an outside program.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "PPM")
-_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftyphevc")
-_SUBBYTE_GREY = {"L;2": 85, "L;4": 17}
+LONGEST_RUN = 16  # images that a thread takes at a time
+_IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
-def check_size(size: Any) -> Size:
+def check_size(size: object) -> Size:
     """Return (height, width) from such a pair, or from the side of a square."""
-    sides = tuple(size) if np.iterable(size) else (size, size)
+    sides = tuple(size) if isinstance(size, Iterable) else (size, size)
     if len(sides) != 2 or not all(
         isinstance(side, Integral) and not isinstance(side, bool) and int(side) > 0
         for side in sides
@@ -38,93 +49,138 @@ def check_size(size: Any) -> Size:
     return int(sides[0]), int(sides[1])
 
 
-@cache
-def _formats() -> tuple[str, ...]:
-    if find_spec("pillow_heif") is None:
-        return _FORMATS
-    import pillow_heif
+@contextmanager
+def _quiet_pillow() -> Iterator[None]:
+    """Ignore its warnings: of bad metadata, and of sizes that phones exceed.
 
-    pillow_heif.register_heif_opener()
-    return (*_FORMATS, "HEIF")
-
-
-def _load(image: Any) -> Image.Image:
-    """Decode, with a PNG's colour key on the scale that its pixels will have."""
-    key = image.info.get("transparency")
-    if key is None or not getattr(image, "tile", None):
-        image.load()
-        return image
-    stored_as = image.tile[0].args
-    image.load()
-    if stored_as == "RGB;16B":
-        image.info["transparency"] = tuple(channel >> 8 for channel in key)
-    elif stored_as in _SUBBYTE_GREY and key * _SUBBYTE_GREY[stored_as] <= 255:
-        image.info["transparency"] = key * _SUBBYTE_GREY[stored_as]
-    return image
-
-
-def _grey_to_8_bits(image: Image.Image, is_16_bit: bool) -> Image.Image:
-    """Rescale deep grey, which Pillow's own conversion clips to white."""
-    values = np.asarray(image)
-    low, high = values.min(), values.max()
-    if not 0 <= low <= high <= 65535:
-        raise ValueError(f"its values run from {low} to {high}, outside 0..65535")
-    white = 65535 if is_16_bit or high > 255 else 255
-    if image.mode == "F" and high <= 1:
-        white = 1
-    grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)
-    if "transparency" in image.info:
-        grey[values == image.info["transparency"]] = 255
-    return Image.fromarray(grey)
-
-
-def _to_rgb(source: Image.Image, size: Size) -> np.ndarray:
-    image = ImageOps.exif_transpose(_load(source))
-    if image.mode.startswith(("I", "F")):
-        image = _grey_to_8_bits(image, ";16" in image.mode or source.format == "PPM")
-    if image.has_transparency_data:
-        image = image.convert("LA") if image.mode == "La" else image
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    return np.asarray(image.resize(size[::-1], Image.Resampling.BICUBIC))
-
-
-def _why_unidentified(path: Any) -> str:
-    with open(path, "rb") as file:
-        head = file.read(12)
-    if head[4:] in _HEIC_BRANDS and "HEIF" not in _formats():
-        return 'HEIC needs the heic extra (in a checkout: pip install ".[heic]")'
-    return "it is not an image in a known format" if head else "the file is empty"
-
-
-def _read(source: Source, size: Size) -> np.ndarray:
-    if isinstance(source, Image.Image):
-        return _to_rgb(source, size)
+    `catch_warnings` swaps the whole list of filters, so two threads would leak one.
+    """
+    filters: list[object] = warnings.filters  # type: ignore[assignment]
+    filters.insert(0, _IGNORE_PILLOW)
     try:
-        with Image.open(source, formats=_formats()) as image:
-            # A JPEG can be decoded at down to 1/8 scale. Twice the size that we need
-            # leaves the resize enough to filter; a square suits any orientation.
-            image.draft("RGB", (2 * max(size),) * 2)
-            return _to_rgb(image, size)
-    except (FileNotFoundError, PermissionError, IsADirectoryError):
-        raise
-    except UnidentifiedImageError:
-        reason = _why_unidentified(source)
-    except Image.DecompressionBombError:
-        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) / 1e6
-        reason = f"it is past the limit of {limit:.0f} megapixels; shrink it first"
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        reason = f"{str(error).strip()}; replace or remove it"
+        yield
+    finally:
+        with suppress(ValueError):  # another thread has reset the filters
+            filters.remove(_IGNORE_PILLOW)
+
+
+def _for_each(
+    function: Callable[[int], Result], indices: Sequence[int]
+) -> list[Result]:
+    """Return the function's result for each index, computed on several threads."""
+    formats()
+    n_threads = min(cores(), len(indices))
+    with _quiet_pillow():
+        if n_threads <= 1:
+            return list(map(function, indices))
+        step = max(1, min(LONGEST_RUN, len(indices) // (8 * n_threads)))
+        with Workers(n_threads) as workers:
+            runs = [
+                workers.start(list, map(function, indices[start : start + step]))
+                for start in range(0, len(indices), step)
+            ]
+            return [result for wait in runs for result in wait()]
+
+
+def _load_pil_images(sources: Sequence[Source]) -> None:
+    """Decode them now, and not on the threads, as one may be listed twice."""
+    with _quiet_pillow():
+        for index, source in enumerate(sources):
+            if isinstance(source, Image.Image):
+                try:
+                    load(source)
+                except Exception as error:
+                    message = f"Image {index} is closed or damaged ({error})."
+                    raise ValueError(message) from error
+            elif not isinstance(source, str | os.PathLike):
+                raise TypeError(
+                    f"Item {index} is no path or PIL image: {type(source)}."
+                )
+
+
+def _decode(source: Source, side: int) -> Decoded:
+    if isinstance(source, Image.Image):
+        return decode_image(source)
+    with open(source, "rb") as file:
+        try:
+            return decode_file(file, side)
+        except MemoryError:
+            raise
+        except Exception as error:  # each of Pillow's codecs has errors of its own
+            reason = why_unreadable(file, error)
     raise ValueError(f"Cannot read {os.fspath(source)}: {reason}.")
 
 
-def read_images(paths: Iterable[Source], size: Size | int = DEFAULT_SIZE) -> np.ndarray:
+@contextmanager
+def _naming(source: Source, index: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        name = f"image {index}" if isinstance(source, Image.Image) else source
+        raise ValueError(prefixed(f"Cannot read {name}.", error)) from None
+
+
+def _survey(decoded: Decoded) -> Survey | None:
+    if decoded.deep is None or states_its_white(decoded.image):
+        return None
+    return Survey.of(decoded.deep[None])
+
+
+def survey_images(sources: Sequence[Source]) -> list[Survey | None]:
+    """Survey the images of over 8 bits. Bad ones are left for their reading to name."""
+
+    def is_candidate(source: Source) -> bool:
+        if isinstance(source, Image.Image):
+            return True
+        with suppress(Exception), open(source, "rb") as file:
+            return may_be_deep(file)
+        return False
+
+    def survey(index: int) -> Survey | None:
+        with suppress(ValueError):
+            return _survey(_decode(candidates[index], 1))
+        return None
+
+    _load_pil_images(sources)
+    with _quiet_pillow():
+        candidates = list(filter(is_candidate, sources))
+    return _for_each(survey, range(len(candidates)))
+
+
+def ranges_of(sources: Sequence[Source], scale: float | str) -> PixelRanges:
+    """Return the white of a set of files: the one stated, or the one that they fill."""
+    check_number("scale", scale, auto=True)
+    if isinstance(scale, str):
+        return PixelRanges.learn(survey_images(sources))
+    return PixelRanges.stated(scale, for_arrays=False)
+
+
+def read_in_range(
+    sources: Sequence[Source], size: Size, ranges: PixelRanges
+) -> np.ndarray:
+    """Read as `read_images` does, with a white that is known already."""
+    _load_pil_images(sources)
+    images = np.empty((len(sources), *size, 3), np.uint8)
+
+    def fill(index: int) -> None:
+        decoded = _decode(sources[index], max(size))
+        with _naming(sources[index], index):
+            images[index] = render(decoded, size, ranges)
+
+    _for_each(fill, range(len(sources)))
+    return images
+
+
+def read_images(
+    paths: Iterable[Source],
+    size: Size | int = DEFAULT_SIZE,
+    *,
+    scale: float | str = "auto",
+) -> np.ndarray:
     """Read photos into one array, on several threads.
 
-    Each is turned upright, laid on white if it is transparent, converted to 8-bit RGB
-    and resized without cropping. Of an animation, the first frame is read.
+    Each is turned upright, laid on white if it is transparent, resized without
+    cropping and converted to 8-bit sRGB. Of an animation, the first frame is read.
 
     Parameters
     ----------
@@ -132,6 +188,9 @@ def read_images(paths: Iterable[Source], size: Size | int = DEFAULT_SIZE) -> np.
         JPEG, PNG, GIF, BMP, TIFF, WebP, AVIF or PNM; HEIC with the ``heic`` extra.
     size : (height, width) or int, default=(64, 64)
         The size of the result.
+    scale : float or "auto", default="auto"
+        The value of white in images of more than 8 bits, such as 4095 for a 12-bit
+        camera. ``"auto"`` is whichever of 1, 255 and 65535 they fill between them.
 
     Returns
     -------
@@ -140,31 +199,10 @@ def read_images(paths: Iterable[Source], size: Size | int = DEFAULT_SIZE) -> np.
     Raises
     ------
     ValueError
-        If a file is damaged, is no image, or has more than 179 megapixels.
+        If a file is damaged, is no image, or has more than 179 megapixels, or if the
+        value of white is unclear.
     """
     if isinstance(paths, str | os.PathLike | Image.Image):
         raise TypeError("Expected a list of images, got a single one: pass [image].")
     sources, shape = list(paths), check_size(size)
-    images = np.empty((len(sources), *shape, 3), np.uint8)
-    for index, source in enumerate(sources):
-        if isinstance(source, Image.Image):
-            try:
-                _load(source)  # not on the threads, as one image may be listed twice
-            except (AssertionError, OSError, ValueError) as error:
-                raise ValueError(f"Image {index} is closed or damaged.") from error
-        elif not isinstance(source, str | os.PathLike):
-            raise TypeError(f"Item {index} is no path or PIL image: {type(source)}.")
-    _formats()
-
-    def fill(indices: range) -> None:
-        for index in indices:
-            images[index] = _read(sources[index], shape)
-
-    n_threads = min(cpu_count(), len(sources)) if len(sources) > 1 else 1
-    run = max(1, min(16, len(sources) // (8 * n_threads)))
-    runs = [range(len(sources))[i : i + run] for i in range(0, len(sources), run)]
-    with warnings.catch_warnings(), ThreadPoolExecutor(n_threads) as pool:
-        # Pillow warns from 89 megapixels, which phones exceed, and refuses from 179.
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        list((pool.map if n_threads > 1 else map)(fill, runs))
-    return images
+    return read_in_range(sources, shape, ranges_of(sources, scale))

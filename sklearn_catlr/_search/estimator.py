@@ -1,27 +1,31 @@
 """Cross-validated search over rates, step counts and penalties."""
 
-import warnings
-from contextlib import nullcontext
-from functools import partial
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.callback import CallbackSupportMixin, with_callbacks
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from numpy.typing import ArrayLike
+from sklearn.callback import CallbackContext, CallbackSupportMixin, with_callbacks
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import ParameterGrid, check_cv
+from sklearn.model_selection import BaseCrossValidator, ParameterGrid, check_cv
 from sklearn.utils import assert_all_finite
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._classifier import GDLogisticRegression, checks
+from .._classifier import GDLogisticRegression
+from .._classifier.checks import check_features, check_labels, check_weights
+from .._classifier.classes import ClassWeight, encode, sorted_classes
 from .._classifier.predictions import LinearClassifier
-from .._engine.threads import serial_blas
-from .._support.arrays import is_dask
+from .._classifier.progress import MAX_TASKS
+from .._support.arrays import Matrix, MatrixLike, is_dask
 from .._support.guards import all_or_nothing
-from .grid import Candidate, Fold, Grid, Job
-from .scoring import HeldOut, results_table
+from .folds import Fold, Samples, make_folds
+from .grid import Candidate, Grid
+from .results import Params, check_results, results_table
+from .running import results_of
+from .scoring import HeldOut, Scorer
+
+Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
 
 DEFAULT_ALPHAS = (1e4, 1e3, 1e2, 10.0, 1.0, 0.1, 0.01)  # a tie goes to the strongest
 
@@ -75,6 +79,11 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     n_splits_ : int
         The number of folds.
 
+    Warns
+    -----
+    ConvergenceWarning
+        Once, naming the candidates whose own fits would have warned on some fold.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -88,16 +97,16 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
 
     def __init__(
         self,
-        learning_rates: Any = None,
-        num_iterations: Any = None,
-        alphas: Any = None,
+        learning_rates: Sequence[float | str] | None = None,
+        num_iterations: Sequence[int] | None = None,
+        alphas: Sequence[float] | None = None,
         *,
-        cv: Any = 5,
-        scoring: Any = None,
+        cv: Splits = 5,
+        scoring: str | Scorer | None = None,
         n_jobs: int | None = None,
         tol: float = 1e-6,
         fit_intercept: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.learning_rates = learning_rates
         self.num_iterations = num_iterations
@@ -109,13 +118,13 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
-    def _params(self) -> list[dict[str, Any]]:
+    def _params(self) -> list[Params]:
         given = {
             "learning_rate": self.learning_rates,
             "num_iterations": self.num_iterations,
             "alpha": self.alphas,
         }
-        grid = {
+        grid: dict[str, list[object]] = {
             name: [values] if np.isscalar(values) else list(values)
             for name, values in given.items()
             if values is not None
@@ -124,67 +133,56 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             grid.setdefault("alpha", list(DEFAULT_ALPHAS))
         return list(ParameterGrid(grid))
 
-    def _candidate(self, params: dict[str, Any]) -> GDLogisticRegression:
+    def _candidate(self, params: Params) -> GDLogisticRegression:
         model = GDLogisticRegression(
             tol=self.tol,
             fit_intercept=self.fit_intercept,
             class_weight=self.class_weight,
-            **params,
         )
+        model.__dict__.update(params)
         model._check_params()
         return model
 
-    def _folds(
-        self, splits: Any, labels: np.ndarray, weights: np.ndarray
-    ) -> list[Fold]:
-        def on_rows(train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            times_drawn = np.bincount(train, minlength=len(labels))
-            return checks.classes_and_weights(
-                labels, weights * times_drawn, self.class_weight
-            )
-
-        folds = []
-        for number, (train, _) in enumerate(splits):
-            try:
-                classes = on_rows(train)[0]
-            except ValueError as error:
-                raise ValueError(f"Fold {number} cannot be fitted. {error}") from None
-            train_weights = partial(lambda rows: on_rows(rows)[1], train)
-            targets = checks.encode(labels, classes)
-            folds.append(Fold(number, classes, targets, train_weights))
-        return folds
-
     def _run(
-        self, grid: Grid, folds: list[Fold], held_out: HeldOut, data: dict[str, Any]
-    ) -> Any:
-        """Run and score the jobs; return the callback context that counted them."""
-
-        def run(job: Job) -> int:
-            fitted = job()
-            held_out.score(fitted)
-            return sum(not fit.converged for fit in fitted)
-
+        self,
+        X: Matrix,
+        models: list[GDLogisticRegression],
+        folds: list[Fold],
+        held_out: HeldOut,
+        data: dict[str, object],
+    ) -> tuple[np.ndarray, np.ndarray, CallbackContext]:
+        """Return each fit's score and soundness, and the callback context."""
+        plain = [
+            Candidate(m.learning_rate, int(m.num_iterations), m._alpha())
+            for m in models
+        ]
+        grid = Grid(X, plain, self.tol, self.fit_intercept)
         n_workers = grid.workers(effective_n_jobs(self.n_jobs))
-        jobs = list(grid.jobs(folds, n_workers))
-        context = self._init_callback_context(max_subtasks=len(jobs))
+        tasks = list(grid.tasks(folds, n_workers))
+        stride = -(-len(tasks) // MAX_TASKS)
+        context = self._init_callback_context(max_subtasks=len(tasks) // stride)
         context.call_on_fit_task_begin(estimator=self, **data)
-        parallel = Parallel(n_workers, require="sharedmem", return_as="generator")
-        n_short = 0
-        with serial_blas() if n_workers > 1 else nullcontext():
-            for count in parallel(delayed(run)(job) for job in jobs):
-                n_short += count
-                task = context.subcontext(task_name="candidates")
-                task.call_on_fit_task_begin(estimator=self, **data)
-                task.call_on_fit_task_end(estimator=self, **data)
-        if n_short:
-            message = f"{n_short} of the search's fits ended short of an optimum."
-            warnings.warn(message, ConvergenceWarning, stacklevel=5)
-        return context
+        scores = np.full((len(models), len(folds)), np.nan)
+        sound = np.ones(scores.shape, bool)
+        with results_of(tasks, n_workers) as results:
+            for count, fitted in enumerate(results, 1):
+                cells = [f.candidate for f in fitted], [f.fold.number for f in fitted]
+                scores[cells] = held_out.scores(fitted, models)
+                sound[cells] = [fit.sound for fit in fitted]
+                if not count % stride:
+                    task = context.subcontext(task_name="candidates")
+                    task.call_on_fit_task_begin(estimator=self, **data)
+                    task.call_on_fit_task_end(estimator=self, **data)
+        return scores, sound, context
 
     @all_or_nothing
     @with_callbacks
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Score every candidate on every fold, then refit the best.
 
@@ -214,35 +212,27 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             raise TypeError(
                 "The search needs X in memory: pass a sample, X[:n].compute()."
             )
-        rows = checks.check_features(self, X, reset=True)
+        rows = check_features(self, X, reset=True)
         assert_all_finite(rows, input_name="X")
-        labels = checks.check_labels(y, rows.shape)
-        weights = checks.check_weights(sample_weight, len(labels))
-        checks.classes_and_weights(labels, weights, self.class_weight)
-
-        index = np.arange(len(labels))  # a split may hold masks
-        splitter = check_cv(self.cv, labels, classifier=True)
-        splits = [(index[a], index[b]) for a, b in splitter.split(rows, labels, groups)]
-        if not splits:
-            raise ValueError("cv gave no splits. Was it an iterator, already used?")
-        held_out = HeldOut(
-            rows,
-            X,
-            labels,
-            None if sample_weight is None else weights,
-            [test for _, test in splits],
-            None if self.scoring in (None, "accuracy") else self.scorer_,
-            models,
+        labels = check_labels(y, rows.shape)
+        weights, classes = (
+            check_weights(sample_weight, len(labels)),
+            sorted_classes(labels),
         )
-        plain = [
-            Candidate(m.learning_rate, int(m.num_iterations), m._alpha())
-            for m in models
-        ]
-        grid = Grid(rows, plain, self.tol, self.fit_intercept)
-        folds = self._folds(splits, labels, weights)
-        context = self._run(grid, folds, held_out, {"X": X, "y": y})
+        samples = Samples(classes, encode(labels, classes), weights, self.class_weight)
+        splitter = check_cv(self.cv, labels, classifier=True)
+        folds = make_folds(splitter.split(rows, labels, groups), samples)
+        scorer = None if self.scoring in (None, "accuracy") else self.scorer_
+        held_out = HeldOut(rows, X, samples, sample_weight is not None, scorer)
+        scores, sound, context = self._run(
+            rows, models, folds, held_out, {"X": X, "y": y}
+        )
 
-        self._choose(params, held_out.scores)
+        check_results(params, scores, sound)
+        self.cv_results_, self.n_splits_ = results_table(params, scores), len(folds)
+        self.best_index_ = int(np.nanargmax(scores.mean(axis=1)))
+        self.best_params_ = params[self.best_index_]
+        self.best_score_ = float(scores.mean(axis=1)[self.best_index_])
         self.best_estimator_ = models[self.best_index_].fit(X, labels, sample_weight)
         for name in ("coef_", "intercept_", "classes_", "n_iter_", "loss_curve_"):
             setattr(self, name, getattr(self.best_estimator_, name))
@@ -251,25 +241,9 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         )
         return self
 
-    def _choose(self, params: list[dict[str, Any]], scores: np.ndarray) -> None:
-        spoiled = np.isnan(scores).any(axis=1)
-        if spoiled.all():
-            raise ValueError(
-                "No candidate has a score on every fold: the fits overflowed, or the "
-                "scorer failed. Scale X down, lower the rates, or use fewer folds."
-            )
-        if spoiled.any():
-            message = f"{spoiled.sum()} candidates overflowed or have no score."
-            warnings.warn(message, FitFailedWarning, stacklevel=5)
-        self.cv_results_, self.n_splits_ = (
-            results_table(params, scores),
-            scores.shape[1],
-        )
-        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
-        self.best_params_ = params[self.best_index_]
-        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
         """Score with the search's own scorer, as ``GridSearchCV`` does.
 
         Parameters

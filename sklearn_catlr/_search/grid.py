@@ -1,37 +1,33 @@
-"""Fitting every candidate on every fold, sharing all the work that can be shared.
-
-A fold is a sample weight that is zero on the held-out rows, so ``X`` is never split.
-"""
+"""Fitting every candidate on every fold, sharing all the work that can be shared."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.automatic import Automatic
-from .._engine.design import THREADED_WORK, Design
-from .._engine.fixed_rate import FixedRate
+from .._classifier.classes import WeightedClasses
+from .._engine import plan
+from .._engine.data.row_basis import RowBasis
 from .._engine.links import link_for
-from .._engine.optimize import Stop, optimize
-from .._engine.sample_space import RowBasis
-from .._engine.solve import make_design, zero_weights
+from .._engine.objective import Objective
+from .._engine.optimize import Report, Stop, optimize
+from .._engine.rules.fixed_rate import JUDGED_STEPS, symptom_of
+from .._engine.solve import (
+    automatic_rule,
+    basis_for,
+    fixed_rate_rule,
+    job_of,
+    make_objective,
+)
 from .._engine.threads import threads_allowed
-
-BATCH_BYTES = 64e6
-BATCH_OUTPUTS = 512  # a wider matrix product is no faster for each model
-
-
-class Fold(NamedTuple):
-    number: int
-    classes: np.ndarray
-    targets: np.ndarray
-    train_weights: Callable[[], np.ndarray]  # made on demand, as folds may be many
+from .._support.arrays import Matrix
+from .folds import Fold
 
 
 class Candidate(NamedTuple):
-    rate: Any
+    rate: float | str
     n_steps: int
     alpha: float
 
@@ -39,18 +35,19 @@ class Candidate(NamedTuple):
 class Fitted(NamedTuple):
     fold: Fold
     candidate: int
-    weights: np.ndarray
-    converged: bool = True
+    weights: np.ndarray  # for every class
+    sound: bool  # whether a lone fit would have ended with no warning
 
 
-Job = Callable[[], list[Fitted]]
+Task = Callable[[Report], list[Fitted]]  # the report is its way to be interrupted
+Model = tuple[Fold, tuple[float, float]]  # at a fixed rate and alpha
 
 
 class Grid:
-    """The jobs of one search, which may run in any order or at once."""
+    """The tasks of one search, which may run in any order or at once."""
 
     def __init__(
-        self, X: Any, candidates: list[Candidate], tol: float, fit_intercept: bool
+        self, X: Matrix, candidates: list[Candidate], tol: float, fit_intercept: bool
     ) -> None:
         self._X, self._candidates = X, candidates
         self._tol, self._fit_intercept = tol, fit_intercept
@@ -58,80 +55,84 @@ class Grid:
         self._fixed: dict[tuple[float, float], list[int]] = defaultdict(list)
         self._automatic: dict[int, list[int]] = defaultdict(list)
         for index, (rate, n_steps, alpha) in enumerate(candidates):
-            if rate == "auto":
+            if isinstance(rate, str):
                 self._automatic[n_steps].append(index)
             else:
                 self._fixed[rate, alpha].append(index)
 
     def workers(self, n_jobs: int) -> int:
-        """Return how many jobs to run at once. A big batch has threads of its own."""
-        if self._fixed and self._X.size > THREADED_WORK:
+        """Return how many tasks to run at once. A big batch has threads of its own."""
+        if self._fixed and self._X.size > plan.THREADED_WORK:
             return max(1, n_jobs // threads_allowed())
         return n_jobs
 
-    def jobs(self, folds: list[Fold], n_workers: int) -> Iterator[Job]:
+    def tasks(self, folds: list[Fold], n_workers: int) -> Iterator[Task]:
         if self._automatic:
             least = min(c.alpha for c in self._candidates if c.rate == "auto")
-            design = self._design(folds[:1], least)
-            basis = RowBasis.of(design, design.penalty.min())
+            basis = basis_for(self._objective(folds[:1], least))
             for path in self._automatic.values():
                 path = sorted(path, key=lambda index: -self._candidates[index].alpha)
                 yield from (partial(self._alpha_path, f, path, basis) for f in folds)
 
         # Only folds with the same classes can share a batch.
-        alike: dict[Any, list[Any]] = defaultdict(list)
+        alike: dict[WeightedClasses, list[Model]] = defaultdict(list)
         for fold in folds:
-            alike[tuple(fold.classes)] += [(fold, path) for path in self._fixed]
-        for classes, models in alike.items():
-            if models:
-                size = min(self._batch_size(len(classes)), -(-len(models) // n_workers))
-                for start in range(0, len(models), size):
-                    yield partial(self._fixed_batch, models[start : start + size])
+            for path_key in self._fixed:
+                alike[fold.weighted].append((fold, path_key))
+        for weighted, models in alike.items():
+            job = job_of(self._X, link_for(weighted.number).n_outputs)
+            most = plan.models_a_batch(job, max(map(len, self._fixed.values())))
+            size = min(most, -(-len(models) // n_workers))
+            for start in range(0, len(models), size):
+                yield partial(self._fixed_batch, models[start : start + size])
 
-    def _batch_size(self, n_classes: int) -> int:
-        (n, d), n_outputs = self._X.shape, link_for(n_classes).n_outputs
-        kept = max(map(len, self._fixed.values())) + 4  # checkpoints, working copies
-        model_bytes = 8 * (3 * n + kept * n_outputs * d)
-        return max(1, int(min(BATCH_BYTES / model_bytes, BATCH_OUTPUTS / n_outputs)))
-
-    def _design(self, folds: list[Fold], alpha: Any) -> Design:
-        weights = np.array([fold.train_weights() for fold in folds])
-        targets, n_classes = folds[0].targets, len(folds[0].classes)
-        return make_design(
+    def _objective(self, folds: list[Fold], alpha: float | np.ndarray) -> Objective:
+        weights = np.array([fold.weights() for fold in folds])
+        targets, n_classes = folds[0].targets(), folds[0].weighted.number
+        return make_objective(
             self._X, targets, n_classes, weights, alpha, self._fit_intercept
         )
 
     def _alpha_path(
-        self, fold: Fold, path: list[int], basis: RowBasis | None
+        self, fold: Fold, path: list[int], basis: RowBasis | None, report: Report
     ) -> list[Fitted]:
         """Go from the strongest penalty down, each fit starting at the last optimum."""
         fitted: list[Fitted] = []
+        warm: list[np.ndarray] = []
         for index in path:
             _, n_steps, alpha = self._candidates[index]
-            design = self._design([fold], alpha)
+            objective = self._objective([fold], alpha)
             # A fit that is cut short depends on its start, so it must start from zero.
-            starts = [fitted[-1].weights] if fitted and fitted[-1].converged else []
-            for start in (*starts, zero_weights(design)):
-                solution = optimize(Automatic(design, start, self._tol, basis), n_steps)
+            for start in (*warm, objective.zeros()):
+                rule = automatic_rule(objective, start, self._tol, basis)
+                solution = optimize(rule, n_steps, report)
                 if converged := solution.stop is Stop.CONVERGED:
                     break
-            fitted.append(Fitted(fold, index, solution.weights, converged))
+            warm = [solution.weights] if converged else []
+            fitted.append(
+                Fitted(fold, index, fold.weighted.widen(solution.weights), converged)
+            )
         return fitted
 
-    def _fixed_batch(
-        self, models: list[tuple[Fold, tuple[float, float]]]
-    ) -> list[Fitted]:
+    def _fixed_batch(self, models: list[Model], report: Report) -> list[Fitted]:
         """Descend with all models as one matrix, pausing at each step count."""
         rates, alphas = np.transpose([path for _, path in models])
-        design = self._design([fold for fold, _ in models], alphas)
+        objective = self._objective([fold for fold, _ in models], alphas)
         counts = sorted({c.n_steps for c in self._candidates if c.rate != "auto"})
-        rates = rates.repeat(design.link.n_outputs)[:, None]
-        rule = FixedRate(design, zero_weights(design), rates, counts[-1])
-        weights = {}
+        judged = {0, *(n - back for n in counts for back in range(1, JUDGED_STEPS + 1))}
+        rates = rates.repeat(objective.link.n_outputs)[:, None]
+        rule = fixed_rate_rule(objective, objective.zeros(), rates, counts[-1], judged)
+        fitted, costs = [], np.empty((0, len(models)))
         for count, more in zip(counts, np.diff(counts, prepend=0), strict=True):
-            weights[count] = np.split(optimize(rule, int(more)).weights, len(models))
-        return [
-            Fitted(fold, index, weights[self._candidates[index].n_steps][place])
-            for place, (fold, path) in enumerate(models)
-            for index in self._fixed[path]
-        ]
+            solution = optimize(rule, int(more), report)
+            costs = np.vstack((costs, solution.costs))
+            curves = np.vstack((costs, rule.cost())).T
+            weights = np.split(solution.weights, len(models))
+            for (fold, path), own, curve in zip(models, weights, curves, strict=True):
+                sound = symptom_of(curve, objective.dtype) is None
+                fitted += [
+                    Fitted(fold, index, fold.weighted.widen(own), sound)
+                    for index in self._fixed[path]
+                    if self._candidates[index].n_steps == count
+                ]
+        return fitted

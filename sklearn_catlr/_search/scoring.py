@@ -1,114 +1,148 @@
 """Scoring a search's fitted weights on held-out rows, as GridSearchCV would."""
 
+import inspect
 import warnings
-from itertools import groupby
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import validate_data
 
-from .._classifier.predictions import class_indices
+from .._classifier import GDLogisticRegression
+from .._classifier.predictions import class_indices, fitted_attributes
+from .._engine.data.blocks import linear
+from .._support.arrays import Matrix, MatrixLike
+from .folds import Fold, Samples
 from .grid import Fitted
+
+Scorer = Callable[..., float]
+
+LOGITS_AT_ONCE = 2**22
+
+
+def takes_weights(scorer: Scorer) -> bool:
+    routing = get_routing_for_object(scorer)
+    if get_config()["enable_metadata_routing"]:
+        return bool(routing.consumes("score", ["sample_weight"]))
+    if hasattr(scorer, "set_score_request"):  # made by scikit-learn, around a metric
+        return "sample_weight" in routing.score.requests
+    return "sample_weight" in inspect.signature(scorer).parameters
 
 
 class HeldOut:
-    """The data of a search, and the rows that each fold holds out.
+    """The data of a search, and its candidates' scores on each fold.
 
     ``scorer`` is None for accuracy, which is computed for many candidates at once.
     """
 
     def __init__(
         self,
-        X: Any,
-        original_X: Any,
-        labels: np.ndarray,
-        weights: np.ndarray | None,
-        tests: list[np.ndarray],
-        scorer: Any,
-        candidates: list[Any],
+        X: Matrix,
+        original_X: MatrixLike,
+        samples: Samples,
+        is_weighted: bool,
+        scorer: Scorer | None,
     ) -> None:
-        self._X, self._labels, self._tests = X, labels, tests
+        self._X, self._samples, self._scorer = X, samples, scorer
         # A scorer may need a table's column names.
         self._scorer_X = original_X if hasattr(original_X, "columns") else X
-        self._scorer, self._candidates, self._weights = scorer, candidates, weights
-        if scorer is not None and get_config()["enable_metadata_routing"]:
-            routing = get_routing_for_object(scorer)
-            if not routing.consumes("score", ["sample_weight"]):
-                self._weights = None
-        self.scores = np.full((len(candidates), len(tests)), np.nan)
+        self._is_weighted = is_weighted and (scorer is None or takes_weights(scorer))
+        if (
+            is_weighted
+            and not self._is_weighted
+            and not get_config()["enable_metadata_routing"]
+        ):
+            message = "The scorer takes no sample_weight, so scores are unweighted."
+            warnings.warn(message, stacklevel=5)
 
-    def score(self, fitted: list[Fitted]) -> None:
-        largest = np.finfo(self._X.dtype).max
-        finite = (fit for fit in fitted if np.abs(fit.weights).max() < largest)
-        for number, group in groupby(finite, lambda fit: fit.fold.number):
-            fits, test = list(group), self._tests[number]
-            weights = None if self._weights is None else self._weights[test]
-            method = self._accuracies if self._scorer is None else self._by_scorer
-            scores = method(fits, test, weights)
-            self.scores[[fit.candidate for fit in fits], number] = scores
+    def scores(
+        self, fitted: list[Fitted], models: list[GDLogisticRegression]
+    ) -> np.ndarray:
+        """Return each fit's score, or NaN. ``models`` are the unfitted candidates."""
+        scores, largest = np.full(len(fitted), np.nan), np.finfo(self._X.dtype).max
+        by_fold: dict[Fold, list[int]] = defaultdict(list)
+        for place, fit in enumerate(fitted):
+            if np.abs(fit.weights).max() < largest:
+                by_fold[fit.fold].append(place)
+        for fold, places in by_fold.items():
+            fits = [fitted[place] for place in places]
+            if self._scorer is None:
+                scores[places] = self._accuracies(fits, fold.test)
+            else:
+                X = _safe_indexing(self._scorer_X, fold.test)
+                scores[places] = [
+                    self._by_scorer(
+                        self._scorer, self._model(fit, models), X, fold.test
+                    )
+                    for fit in fits
+                ]
+        return scores
 
     @np.errstate(all="ignore")  # what goes wrong here ends as a NaN score
-    def _accuracies(self, fits: list[Fitted], test: np.ndarray, weights: Any) -> Any:
-        X, labels, classes = self._X[test], self._labels[test], fits[0].fold.classes
-        weights = np.ones(len(test)) if weights is None else weights
-        step = max(1, 2**22 // (len(test) * len(classes)))
+    def _accuracies(self, fits: list[Fitted], test: np.ndarray) -> list[float]:
+        X, y, weights = (
+            self._X[test],
+            self._samples.y[test],
+            self._samples.weights[test],
+        )
+        step = max(1, LOGITS_AT_ONCE // (len(test) * len(self._samples.classes)))
         scores = []
         for start in range(0, len(fits), step):
             W = np.array([fit.weights for fit in fits[start : start + step]])
             flat = W.reshape(-1, W.shape[2])
-            Z = flat[:, :-1] @ X.T + flat[:, -1:]
-            for logits in Z.reshape(*W.shape[:2], -1):
-                right = (classes[class_indices(logits)] == labels) * weights
-                finite = np.isfinite(logits).all()
-                scores.append(right.sum() / weights.sum() if finite else np.nan)
+            for Z in linear(X, flat[:, :-1], flat[:, -1]).reshape(*W.shape[:2], -1):
+                right = (class_indices(Z) == y) * weights
+                scores.append(
+                    right.sum() / weights.sum() if np.isfinite(Z).all() else np.nan
+                )
         return scores
 
-    def _by_scorer(self, fits: list[Fitted], test: np.ndarray, weights: Any) -> Any:
-        X, labels = _safe_indexing(self._scorer_X, test), self._labels[test]
-        scores = np.full(len(fits), np.nan)
-        for index, fit in enumerate(fits):
-            try:
-                scores[index] = self._call_scorer(self._model(fit), X, labels, weights)
-            except Exception as error:
-                warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
-        return scores
-
-    def _model(self, fit: Fitted) -> Any:
-        model = clone(self._candidates[fit.candidate])
-        vars(model).update(model._attributes(fit.weights, self._X.dtype))
-        model.classes_ = fit.fold.classes
+    def _model(
+        self, fit: Fitted, models: list[GDLogisticRegression]
+    ) -> GDLogisticRegression:
+        model = clone(models[fit.candidate])
+        vars(model).update(fitted_attributes(fit.weights, self._X.dtype.type))
+        model.classes_ = self._samples.classes
         validate_data(model, self._scorer_X, skip_check_array=True)
         return model
 
-    def _call_scorer(self, model: Any, X: Any, y: np.ndarray, weights: Any) -> float:
-        if weights is not None:
+    def _by_scorer(
+        self,
+        scorer: Scorer,
+        model: GDLogisticRegression,
+        X: MatrixLike,
+        test: np.ndarray,
+    ) -> float:
+        classes, y, weights, _ = self._samples
+        weighting = {"sample_weight": weights[test]} if self._is_weighted else {}
+        try:
             try:
-                return self._scorer(model, X, y, sample_weight=weights)
-            except TypeError as error:
-                if "sample_weight" not in str(error):
+                return scorer(model, X, classes[y[test]], **weighting)
+            except ValueError:
+                absent = np.setdiff1d(np.arange(len(classes)), y[test])
+                if not len(absent):
                     raise
-                message = "The scorer takes no sample_weight, so scores are unweighted."
-                warnings.warn(message, stacklevel=1)
-        return self._scorer(model, X, y)
+                return self._against_all_classes(scorer, model, test, absent)
+        except Exception as error:
+            warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
+            return np.nan
 
-
-def results_table(params: list[dict[str, Any]], scores: np.ndarray) -> dict[str, Any]:
-    """Return ``cv_results_``. Candidates with a missing score share the last rank."""
-    results: dict[str, Any] = {}
-    for name in params[0]:
-        values = [candidate[name] for candidate in params]
-        dtype = object if "auto" in values else None
-        results[f"param_{name}"] = np.ma.MaskedArray(values, mask=False, dtype=dtype)
-    results["params"] = params
-    for number, column in enumerate(scores.T):
-        results[f"split{number}_test_score"] = column
-    means = results["mean_test_score"] = scores.mean(axis=1)
-    results["std_test_score"] = scores.std(axis=1)
-    ranks = rankdata(-np.where(np.isnan(means), -np.inf, means), method="min")
-    results["rank_test_score"] = ranks.astype(np.int32)
-    return results
+    def _against_all_classes(
+        self,
+        scorer: Scorer,
+        model: GDLogisticRegression,
+        test: np.ndarray,
+        absent: np.ndarray,
+    ) -> float:
+        """Score with a weightless row of each absent class, which log loss needs."""
+        classes, y, weights, _ = self._samples
+        own = weights[test] if self._is_weighted else np.ones(len(test))
+        X = _safe_indexing(
+            self._scorer_X, np.append(test, test[:1].repeat(len(absent)))
+        )
+        labels = classes[np.append(y[test], absent)]
+        return scorer(model, X, labels, sample_weight=np.pad(own, (0, len(absent))))

@@ -1,6 +1,6 @@
 """The kinds of array that we take, named without importing Dask or pandas."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ Matrix: TypeAlias = "Dense | sparse.csr_array"  # rows that have been checked
 MatrixLike: TypeAlias = "ArrayLike | Matrix"  # rows as a user gives them
 
 
-def is_dask(X: object) -> bool:
+def is_dask(X: object) -> "TypeGuard[DaskArray]":
     return hasattr(X, "__dask_graph__")
 
 

@@ -2,10 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Protocol, Self, TypeVar
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
+
+
+class Sliceable(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Self: ...
+
+
+Items = TypeVar("Items", bound=Sliceable)
 
 
 def _progress_bar(show: bool = True) -> Progress:
@@ -20,7 +29,9 @@ def _progress_bar(show: bool = True) -> Progress:
     )
 
 
-def in_batches(items: Any, size: int, label: str, show: bool = True) -> Iterator[Any]:
+def in_batches(
+    items: Items, size: int, label: str, show: bool = True
+) -> Iterator[Items]:
     """Yield slices of ``items``, with a bar if there is more than one."""
     with _progress_bar(show and len(items) > size) as bar:
         task = bar.add_task(label, total=len(items))

@@ -1,10 +1,10 @@
 """Optional dependencies."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
-def require(module: str, extra: str) -> Any:
+def require(module: str, extra: str) -> ModuleType:
     """Import ``module``, or say which extra brings it."""
     try:
         return import_module(module)

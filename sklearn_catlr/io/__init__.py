@@ -7,6 +7,19 @@ from ._load_h5 import load_h5
 from ._model import load_model, save_model
 from ._save_h5 import save_h5
 
+# isort: split
+# Not public: what `photos` needs, so that it depends on none of the modules here.
+from ._dataset import match_classes as match_classes
+from ._folder import list_image_folder as list_image_folder
+from ._folder import list_photos as list_photos
+from ._h5_layout import Keys as Keys
+from ._load_h5 import count_values as count_values
+from ._load_h5 import keys_and_splits as keys_and_splits
+from ._save_h5 import check_split_target as check_split_target
+from ._save_h5 import write_batches as write_batches
+from ._writing import check_target as check_target
+from ._writing import written_aside as written_aside
+
 __all__ = [
     "ImageDataset",
     "load_h5",

@@ -1,10 +1,12 @@
 """Labelled images, from whichever source."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+
+from .._support.arrays import Dense
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,7 +19,7 @@ class ImageDataset:
     Attributes
     ----------
     images : array of shape (n_images, ...)
-        The pixels, as they were stored.
+        The pixels, in the type that they were stored in.
     target : ndarray of shape (n_images,)
         Each image's index into ``target_names``.
     target_names : ndarray of shape (n_classes,)
@@ -26,7 +28,7 @@ class ImageDataset:
         Each image's file, if the source was a folder.
     """
 
-    images: Any
+    images: Dense
     target: np.ndarray
     target_names: np.ndarray
     paths: list[str] | None = None
@@ -41,18 +43,20 @@ class ImageDataset:
         return f"ImageDataset(images of shape {np.shape(self.images)}, classes {names})"
 
 
-def canonical(name: Any) -> str:
+def canonical(name: object) -> str:
     """Return the spelling by which names are matched. macOS decomposes accents."""
     return unicodedata.normalize("NFC", str(name))
 
 
-def class_list(classes: Any) -> np.ndarray:
+def class_list(classes: Iterable[object]) -> np.ndarray:
     if isinstance(classes, str):
         raise TypeError(f"classes must be a list of names, got {classes!r}.")
     return np.array(list(classes))
 
 
-def match_classes(found: Any, classes: Any, source: Any) -> np.ndarray:
+def match_classes(
+    found: Iterable[object], classes: np.ndarray, source: object
+) -> np.ndarray:
     """Return the place in ``classes`` of each name that was found in ``source``."""
     places = {canonical(name): place for place, name in enumerate(classes)}
     if len(places) != len(classes):

@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from .._images.reader import DEFAULT_SIZE, SUFFIXES, Size, check_size, read_images
+from .._images.reader import DEFAULT_SIZE, SUFFIXES, check_size, read_images
+from .._images.rendering import Size
+from .._support.memory import require_memory
 from ._dataset import ImageDataset, canonical, class_list, match_classes
-from ._files import StrPath, require_memory
+from ._files import StrPath
+from ._h5_layout import SPLITS
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _LAYOUT = "The layout must be one folder a class: ROOT/cat/a.jpg, ROOT/dog/b.jpg."
 
 
@@ -28,7 +29,7 @@ def _entries(folder: StrPath) -> list[os.DirEntry[str]]:
     return sorted(wanted, key=lambda entry: canonical(entry.name))
 
 
-def find_images(
+def _find_images(
     folder: StrPath, others: list[str], above: frozenset[str] = frozenset()
 ) -> list[str]:
     """Return the images at any depth, sorted, and add other files to ``others``."""
@@ -38,7 +39,7 @@ def find_images(
     images = []
     for entry in _entries(folder):
         if entry.is_dir():
-            images += find_images(entry.path, others, above | {real})
+            images += _find_images(entry.path, others, above | {real})
         elif os.path.splitext(entry.name)[1].lower() in SUFFIXES:
             images.append(entry.path)
         else:
@@ -46,13 +47,40 @@ def find_images(
     return images
 
 
-def mention_skipped(others: list[str]) -> None:
+def _no_images_in(folder: StrPath, others: list[str]) -> str:
+    """Say that a folder has no images, and why its other files do not count."""
+    if not others:
+        return f"{folder} has no images."
+    return (
+        f"{folder} has no images: files with no image suffix are skipped, and it has "
+        f"{len(others)}, such as {others[0]}. If they are images, "
+        "add .jpg, .png or the like to their names."
+    )
+
+
+def _mention_skipped(others: list[str]) -> None:
     if others:
         warnings.warn(
             f"Skipped {len(others)} file{'s' * (len(others) > 1)} with no image suffix "
             f"or outside the class folders, such as {others[0]}.",
             stacklevel=4,
         )
+
+
+def list_photos(paths: Iterable[Path]) -> list[str]:
+    """Return these files, and the images in these folders."""
+    photos: list[str] = []
+    skipped: list[str] = []
+    for path in paths:
+        path.stat()  # a missing one is an error now, not after the others' work
+        others: list[str] = []
+        found = _find_images(path, others) if path.is_dir() else [str(path)]
+        if not found:
+            raise ValueError(_no_images_in(path, others))
+        photos += found
+        skipped += others
+    _mention_skipped(skipped)
+    return photos
 
 
 def _check_level(root: StrPath, folders: list[str]) -> None:
@@ -64,18 +92,21 @@ def _check_level(root: StrPath, folders: list[str]) -> None:
     nested = [folder for folder in nested if _entries(folder)]
     names = {folder: Path(folder).name.lower() for folder in folders}
     # "train" alone may well be a class, beside "bus" and "car"; so may "test_tube".
-    splits = [f for f in folders if names[f] in _SPLITS]
+    splits = [f for f in folders if names[f] in SPLITS]
     splits = splits if len(splits) > 1 else []
-    splits += [f for f in nested if _SPLITS & set(re.findall("[a-z]+", names[f]))]
+    splits += [f for f in nested if SPLITS & set(re.findall("[a-z]+", names[f]))]
     if splits or (len(folders) == 1 and nested and len(_entries(nested[0])) > 1):
         likely = max(splits or folders, key=lambda folder: "train" in names[folder])
         raise ValueError(f"{root} is one level too high; try {likely}. {_LAYOUT}")
 
 
 def list_image_folder(
-    root: StrPath, classes: Iterable[Any] | None = None
+    root: StrPath, classes: Iterable[object] | None = None, *, allow_empty: bool = False
 ) -> ImageDataset:
-    """Return the folder's dataset with the paths in place of the pixels."""
+    """Return the folder's dataset with the paths in place of the pixels.
+
+    An empty class folder is an error, unless it is allowed or ``classes`` are given.
+    """
     entries = _entries(root)
     folders = [entry.path for entry in entries if entry.is_dir()]
     others = [entry.path for entry in entries if not entry.is_dir()]
@@ -83,17 +114,19 @@ def list_image_folder(
     by_class: dict[str, list[str]] = defaultdict(list)
     for folder in folders:
         above = frozenset({os.path.realpath(root)})
-        by_class[canonical(Path(folder).name)] += find_images(folder, others, above)
-    for name, images in by_class.items():
-        if not images:
-            raise ValueError(
-                f"The class folder {Path(root, name)} has no images. {_LAYOUT}"
-            )
+        by_class[canonical(Path(folder).name)] += _find_images(folder, others, above)
+    empty = [f for f in folders if not by_class[canonical(Path(f).name)]]
+    if empty and (empty == folders or (classes is None and not allow_empty)):
+        skipped = [path for path in others if Path(path).is_relative_to(empty[0])]
+        raise ValueError(
+            f"The class folder {_no_images_in(empty[0], skipped)} {_LAYOUT}"
+        )
+    by_class = {name: images for name, images in by_class.items() if images}
     names = class_list(by_class if classes is None else classes)
     counts = [len(images) for images in by_class.values()]
     target = match_classes(by_class, names, root).repeat(counts)
     paths = [path for images in by_class.values() for path in images]
-    mention_skipped(others)
+    _mention_skipped(others)
     return ImageDataset(paths, target, names, paths)
 
 
@@ -101,7 +134,8 @@ def load_image_folder(
     root: StrPath,
     *,
     size: Size | int = DEFAULT_SIZE,
-    classes: Iterable[Any] | None = None,
+    classes: Iterable[object] | None = None,
+    scale: float | str = "auto",
 ) -> ImageDataset:
     """Read a folder that has one subfolder of photos for each class.
 
@@ -116,7 +150,10 @@ def load_image_folder(
         The size to read the photos at.
     classes : sequence, default=None
         The ``target_names`` to use, such as a training set's. Folders are matched to
-        them by name, and some may be absent. By default, the sorted folder names.
+        them by name, and some may be absent or empty. By default, the sorted folder
+        names.
+    scale : float or "auto", default="auto"
+        The value of white in photos of more than 8 bits, as in `read_images`.
 
     Returns
     -------
@@ -124,7 +161,6 @@ def load_image_folder(
     """
     listed = list_image_folder(root, classes)
     height, width = check_size(size)
-    require_memory(
-        3 * height * width * len(listed.images), root, "Pass a smaller size."
-    )
-    return replace(listed, images=read_images(listed.images, size))
+    n_bytes = 3 * height * width * len(listed.images)
+    require_memory(n_bytes, root, python="Pass a smaller size.", command="")
+    return replace(listed, images=read_images(listed.images, size, scale=scale))

@@ -3,78 +3,73 @@
 import os
 from collections.abc import Iterable
 from math import prod
-from typing import Any
 
 import h5py
 import numpy as np
 
+from .._images.metadata import JPEG_SIGNATURE, PNG_SIGNATURE
+from .._support.arrays import DaskArray
 from .._support.extras import require
-from ._dataset import ImageDataset, canonical, class_list, match_classes
-from ._files import StrPath, datasets_in, open_h5, read_whole, require_stored
-from ._h5_layout import find_layout
+from . import _matlab as matlab
+from ._dataset import ImageDataset
+from ._files import (
+    StrPath,
+    datasets_in,
+    load_filters,
+    open_h5,
+    read_whole,
+    require_stored,
+)
+from ._h5_labels import read_classes
+from ._h5_layout import Datasets, Keys, find_layout, holds_no_pixels, splits_in
 
 CHUNK_VALUES = 2**22  # of a lazy array: 32 MB once they are float64
+_CHANNEL_COUNTS = (1, 3, 4)
+_FILE_SIGNATURES = (JPEG_SIGNATURE, PNG_SIGNATURE)
 
 
-def _read_vector(dataset: h5py.Dataset) -> np.ndarray:
-    """Return labels or names as a 1-D array of text, integers or booleans."""
-    where = f"{dataset.file.filename}: {dataset.name}"
-    values = np.asarray(read_whole(dataset))
-    if values.squeeze().ndim > 1:
-        raise ValueError(
-            f"{where} has shape {values.shape}, not one label per image. If it is "
-            "one-hot, store its argmax."
-        )
-    values = values.ravel()
-    if h5py.check_string_dtype(dataset.dtype):
-        distinct, places = np.unique(values, return_inverse=True)
-        try:
-            return np.array([canonical(text.decode()) for text in distinct])[places]
-        except UnicodeDecodeError:
-            raise ValueError(f"{where} holds text that is not UTF-8.") from None
-    if (
-        values.dtype.kind == "f"
-        and np.isfinite(values).all()
-        and not (values % 1).any()
-    ):
-        return values.astype(np.int64)
-    if values.dtype.kind not in "biu":
-        raise ValueError(f"{where} must hold whole numbers or text, to name classes.")
-    return values
+def user_datasets(file: h5py.File) -> Datasets:
+    return {
+        key: item
+        for key, item in datasets_in(file).items()
+        if not key.startswith(matlab.INTERNAL_GROUPS)
+    }
 
 
-def _named(found: np.ndarray, names: np.ndarray, path: StrPath) -> np.ndarray:
-    """Return the classes that labels stand for. Numbers are places in ``names``."""
-    if found.dtype.kind == "U":
-        return found
-    if found.min() < 0 or found.max() >= len(names):
-        raise ValueError(
-            f"{path} has labels from {found.min()} to {found.max()}, outside the list "
-            f"of {len(names)} classes. Labels must count from 0."
-        )
-    return names[found.astype(np.intp)]
+def keys_and_splits(path: StrPath) -> tuple[list[str], list[str]]:
+    with open_h5(path) as file:
+        datasets = user_datasets(file)
+        return list(datasets), splits_in(datasets)
 
 
-def _classes(
-    labels: np.ndarray,
-    names: np.ndarray | None,
-    indexed: bool,
-    classes: Any,
-    path: StrPath,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return ``target`` and ``target_names``."""
-    found, places = np.unique(labels, return_inverse=True)
-    numbers_only = names is None or names.dtype.kind != "U"
-    if names is None:
-        names = found
-    elif indexed or names.dtype.kind == "U" or not np.isin(found, names).all():
-        found = _named(found, names, path)
-    if classes is not None:
-        names = class_list(classes)
-        by_name = set(map(str, found)) <= set(map(str, names))
-        if numbers_only and names.dtype.kind == "U" and not by_name:
-            found = _named(found, names, path)
-    return match_classes(found, names, path)[places], names
+def count_values(path: StrPath, split: str | None, keys: Keys) -> int:
+    """Return the size of the images that `load_h5` would load."""
+    with open_h5(path) as file:
+        datasets = user_datasets(file)
+        return datasets[find_layout(datasets, path, split, keys).images].size
+
+
+def _require_pixels(stored: h5py.Dataset, path: StrPath) -> None:
+    if stored.dtype.kind not in "biuf":
+        raise holds_no_pixels(path, stored.name)
+    if stored.ndim < 2 or not stored.size:
+        raise ValueError(f"{path}: {stored.name} {stored.shape} holds no images.")
+    if stored.ndim == 2 and stored.dtype == np.uint8:  # files, padded to one length?
+        starts = [row.tobytes() for row in stored[:8, :8]]
+        if all(start.startswith(_FILE_SIGNATURES) for start in starts):
+            raise holds_no_pixels(path, stored.name)
+
+
+def _axes_in_order(stored: h5py.Dataset, n_images: int) -> list[int]:
+    """Return the stored axes as images, height, width and channels."""
+    axes = list(range(stored.ndim))
+    if matlab.wrote(stored):
+        axes = matlab.axes_in_order(stored, n_images)
+    if len(axes) == 4:
+        first, last = (stored.shape[axes[i]] in _CHANNEL_COUNTS for i in (1, 3))
+        if first and not last:
+            axes.append(axes.pop(1))
+    return axes
 
 
 class _OnDisk:
@@ -89,21 +84,26 @@ class _OnDisk:
         status = os.stat(self._path)
         return status.st_size, status.st_mtime_ns
 
-    def __getitem__(self, where: Any) -> np.ndarray:
+    def __getitem__(self, where: tuple[slice, ...]) -> np.ndarray:
         if self._current_stamp() != self._stamp:  # its labels may no longer match
             raise ValueError(f"{self._path} has changed since it was loaded.")
         with open_h5(self._path) as file:
-            return file[self._key][where]
+            dataset = file[self._key]
+            load_filters(dataset)
+            return dataset[where]
 
 
-def _lazy(dataset: h5py.Dataset, path: StrPath) -> Any:
+def _lazy(dataset: h5py.Dataset, path: StrPath, image_axis: int) -> DaskArray:
     da = require("dask.array", "dask")
-    rows = max(1, CHUNK_VALUES // prod(dataset.shape[1:]))
-    if dataset.chunks and dataset.chunks[0] <= rows:
-        rows -= rows % dataset.chunks[0]  # so that no stored chunk is read twice
+    chunks = list(dataset.shape)
+    chunks[image_axis] = 1
+    rows = max(1, CHUNK_VALUES // prod(chunks))
+    if dataset.chunks and dataset.chunks[image_axis] <= rows:
+        rows -= rows % dataset.chunks[image_axis]  # so that none is read twice
+    chunks[image_axis] = rows
     return da.from_array(
-        _OnDisk(require_stored(dataset), path),
-        chunks=(rows, *dataset.shape[1:]),
+        _OnDisk(dataset, path),
+        chunks=tuple(chunks),
         name=False,
         fancy=False,
         inline_array=True,
@@ -117,13 +117,16 @@ def load_h5(
     split: str | None = None,
     images_key: str | None = None,
     labels_key: str | None = None,
-    classes: Iterable[Any] | None = None,
+    classes_key: str | None = None,
+    first_label: int | None = None,
+    classes: Iterable[object] | None = None,
     lazy: bool = False,
 ) -> ImageDataset:
     """Load images and labels from an HDF5 file, such as the course's.
 
     They are found by their keys (``train_set_x``, ``X``, ``train/data``, ...) or their
-    shapes. If several pairs would do, the error lists them.
+    shapes. If several pairs would do, the error lists them. Channels come last, and
+    MATLAB v7.3 images the way up that MATLAB shows them.
 
     Parameters
     ----------
@@ -131,8 +134,11 @@ def load_h5(
         The file.
     split : str, default=None
         Which pair to load, such as ``"test"``.
-    images_key, labels_key : str, default=None
-        The exact datasets to load.
+    images_key, labels_key, classes_key : str, default=None
+        The exact datasets that hold the images, the labels and the class names.
+    first_label : int, default=None
+        The label that stands for the first class name, where the file does not show
+        that it is 0.
     classes : sequence, default=None
         The ``target_names`` to use. The file's classes are matched to them by name.
         If the file has only numbers, label ``i`` is ``classes[i]``.
@@ -151,21 +157,20 @@ def load_h5(
         in other files.
     """
     with open_h5(path) as file:
-        datasets = datasets_in(file)
-        layout = find_layout(datasets, path, split, images_key, labels_key)
+        datasets, keys = user_datasets(file), Keys(images_key, labels_key, classes_key)
+        layout = find_layout(datasets, path, split, keys)
         stored = require_stored(datasets[layout.images])
-        if stored.ndim < 2 or not stored.size or stored.dtype.kind not in "biuf":
-            raise ValueError(f"{path}: {layout.images} {stored.shape} holds no images.")
-        labels = _read_vector(datasets[layout.labels])
-        if len(stored) != len(labels):
+        _require_pixels(stored, path)
+        target, names = read_classes(datasets, layout, classes, first_label)
+        axes = _axes_in_order(stored, len(target))
+        if stored.shape[axes[0]] != len(target):
             raise ValueError(
                 f"{path}: {layout.images} has shape {stored.shape}, but "
-                f"{layout.labels} has {len(labels)} labels. There must be one for each "
+                f"{layout.labels} has {len(target)} labels. There must be one for each "
                 "image, with the images along the first axis."
             )
-        names = _read_vector(datasets[layout.names]) if layout.names else None
-        # Among integer names, a label could be a name or a place: `save_h5` says which.
-        indexed = "indexes" in datasets[layout.labels].attrs
-        target, names = _classes(labels, names, indexed, classes, path)
-        images = _lazy(stored, path) if lazy else read_whole(stored, "Pass lazy=True.")
-    return ImageDataset(images, target, names)
+        if lazy:
+            images = _lazy(stored, path, axes[0])
+        else:
+            images = read_whole(stored, "Pass lazy=True.")
+    return ImageDataset(images.transpose(axes), target, names)

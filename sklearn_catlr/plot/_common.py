@@ -1,14 +1,18 @@
 """What the displays share."""
 
 from math import ceil, sqrt
-from typing import Any
+from typing import TYPE_CHECKING
 
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._support.extras import require
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def steps_of(estimator: Any) -> list[Any]:
+
+def steps_of(estimator: BaseEstimator) -> list[BaseEstimator]:
     """Return the fitted steps of a classifier, a Pipeline or a search over either."""
     check_is_fitted(estimator)
     estimator = getattr(estimator, "best_estimator_", estimator)
@@ -17,7 +21,7 @@ def steps_of(estimator: Any) -> list[Any]:
     return [estimator]
 
 
-def axes_or_new(ax: Any, size: tuple[float, float] = (6.4, 4.2)) -> Any:
+def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.2)) -> "Axes":
     if ax is not None:
         return ax
     pyplot = require("matplotlib.pyplot", "plot")
@@ -36,8 +40,8 @@ def grid_shape(count: int, n_columns: int | None) -> tuple[int, int]:
 
 
 def tiles(
-    ax: Any, count: int, shape: tuple[int, int], caption: float, width: float = 1.0
-) -> list[Any]:
+    ax: "Axes", count: int, shape: tuple[int, int], caption: float, width: float = 1.0
+) -> list["Axes"]:
     """Divide ``ax`` into small axes, leaving the fraction ``caption`` above each."""
     ax.set_axis_off()
     n_rows, n_columns = shape

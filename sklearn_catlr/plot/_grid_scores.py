@@ -1,11 +1,15 @@
 """A heat map of a search over rates and step counts."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ._common import axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class GridScoresDisplay:
@@ -28,13 +32,13 @@ class GridScoresDisplay:
     def __init__(
         self,
         scores: np.ndarray,
-        learning_rates: Sequence[Any],
+        learning_rates: Sequence[float | str],
         num_iterations: Sequence[int],
     ) -> None:
         self.scores = scores
         self.learning_rates, self.num_iterations = learning_rates, num_iterations
 
-    def plot(self, ax: Any = None, *, cmap: str = "viridis") -> Self:
+    def plot(self, ax: "Axes | None" = None, *, cmap: str = "viridis") -> Self:
         """Draw on ``ax`` or a new figure, in the colour map ``cmap``."""
         self.ax_ = ax = axes_or_new(ax)
         self.figure_ = ax.figure
@@ -59,7 +63,7 @@ class GridScoresDisplay:
 
     @classmethod
     def from_estimator(
-        cls, search: Any, *, ax: Any = None, cmap: str = "viridis"
+        cls, search: BaseEstimator, *, ax: "Axes | None" = None, cmap: str = "viridis"
     ) -> Self:
         """Plot a fitted search. A cell shows its best over any other parameters.
 

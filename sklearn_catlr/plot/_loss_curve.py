@@ -1,11 +1,15 @@
 """The loss before every step."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ._common import axes_or_new, plain, steps_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class LossCurveDisplay:
@@ -28,13 +32,16 @@ class LossCurveDisplay:
     def __init__(self, curves: Sequence[np.ndarray], names: Sequence[str]) -> None:
         self.curves, self.names = curves, names
 
-    def plot(self, ax: Any = None, **line_kwargs: Any) -> Self:
+    def plot(self, ax: "Axes | None" = None, **line_kwargs: Any) -> Self:
         """Draw on ``ax`` or a new figure, passing ``line_kwargs`` to ``Axes.plot``."""
         self.ax_ = ax = axes_or_new(ax)
         self.figure_ = ax.figure
         self.lines_ = []
         for curve, name in zip(self.curves, self.names, strict=True):
-            style = {"marker": "o" if len(curve) <= 50 else None, "markersize": 3.5}
+            style: dict[str, Any] = {
+                "marker": "o" if len(curve) <= 50 else None,
+                "markersize": 3.5,
+            }
             style |= {"linewidth": 1.4, "label": plain(name, 60)}
             self.lines_ += ax.plot(curve, **(style | line_kwargs))
         ax.set(xlabel="Step", ylabel="Loss")
@@ -42,13 +49,13 @@ class LossCurveDisplay:
         ax.locator_params(axis="x", integer=True)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(axis="y", alpha=0.25)
-        labels = [line.get_label() for line in ax.lines]
+        labels = [str(line.get_label()) for line in ax.lines]
         ax.legend(list(ax.lines), labels, frameon=False, loc="upper right")
         return self
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, ax: Any = None, **line_kwargs: Any
+        cls, estimator: BaseEstimator, *, ax: "Axes | None" = None, **line_kwargs: Any
     ) -> Self:
         """Plot the ``loss_curve_`` of fitted models.
 
@@ -77,6 +84,6 @@ class LossCurveDisplay:
         )
 
 
-def _settings(model: Any) -> str:
+def _settings(model: BaseEstimator) -> str:
     penalty = "" if model.alpha == "auto" else f", alpha {model.alpha:g}"
     return f"rate {model.learning_rate}{penalty}"

@@ -1,14 +1,19 @@
 """The images that a model gets wrong with most confidence."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from .._classifier.checks import check_labels
-from .._images.batches import arrays_in, as_batch, is_picture, to_rgb
+from .._images.batches import Images, as_batch, is_picture, learn_ranges, to_rgb
 from .._pixel_range import PixelRanges
-from ._common import axes_or_new, grid_shape, plain, tiles
+from ._common import axes_or_new, grid_shape, plain, steps_of, tiles
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PHOTO_SIZE = (160, 160)
 
@@ -33,12 +38,16 @@ class MistakesDisplay:
     """
 
     def __init__(
-        self, images: Sequence[np.ndarray], true: Any, predicted: Any, confidence: Any
+        self,
+        images: Sequence[np.ndarray],
+        true: np.ndarray,
+        predicted: np.ndarray,
+        confidence: np.ndarray,
     ) -> None:
         self.images, self.confidence = images, confidence
         self.true, self.predicted = true, predicted
 
-    def plot(self, ax: Any = None, *, n_columns: int | None = None) -> Self:
+    def plot(self, ax: "Axes | None" = None, *, n_columns: int | None = None) -> Self:
         """Draw on ``ax`` or a new figure, ``n_columns`` images to a row."""
         count = len(self.images)
         rows, columns = shape = grid_shape(max(1, count), n_columns)
@@ -58,13 +67,14 @@ class MistakesDisplay:
     @classmethod
     def from_predictions(
         cls,
-        X: Any,
-        y: Any,
+        X: Images,
+        y: ArrayLike,
         probabilities: np.ndarray,
-        classes: Any,
+        classes: ArrayLike,
         *,
         n_images: int = 8,
-        ax: Any = None,
+        scale: float | str = "auto",
+        ax: "Axes | None" = None,
         n_columns: int | None = None,
     ) -> Self:
         """Plot the mistakes among predictions that were already made.
@@ -79,6 +89,8 @@ class MistakesDisplay:
             The label of each column of ``probabilities``.
         n_images : int, default=8
             The most to show.
+        scale : float or "auto", default="auto"
+            The value of white, as in `ImageFlattener`.
         ax : Axes, default=None
             Where to draw. None makes a figure.
         n_columns : int, default=None
@@ -94,17 +106,24 @@ class MistakesDisplay:
         confidence = probabilities.max(axis=1)
         wrong = np.flatnonzero(predicted != true)
         worst = wrong[np.argsort(-confidence[wrong], kind="stable")][:n_images]
-        ranges = PixelRanges.learn(arrays_in(batch), "auto")
+        if isinstance(scale, str):
+            ranges = learn_ranges(batch, scale)
+        else:
+            ranges = PixelRanges.stated(scale, for_arrays=False)
         images = []
         for item in (batch[index] for index in worst):
-            item = item if is_picture(item) else np.asarray(item)
-            size = PHOTO_SIZE if is_picture(item) else item.shape[:2]
-            images.append(to_rgb([item], size, ranges)[0])
+            if is_picture(item):
+                images.append(to_rgb([item], PHOTO_SIZE, ranges)[0])
+            else:
+                array = np.asarray(item)
+                images.append(to_rgb([array], array.shape[:2], ranges)[0])
         display = cls(images, true[worst], predicted[worst], confidence[worst])
         return display.plot(ax, n_columns=n_columns)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, **options: Any) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, X: Images, y: ArrayLike, **options: Any
+    ) -> Self:
         """Plot a fitted Pipeline's mistakes.
 
         Parameters
@@ -119,4 +138,5 @@ class MistakesDisplay:
         display : MistakesDisplay
         """
         probabilities = estimator.predict_proba(X)
+        options.setdefault("scale", getattr(steps_of(estimator)[0], "scale", "auto"))
         return cls.from_predictions(X, y, probabilities, estimator.classes_, **options)

@@ -1,12 +1,16 @@
 """The weights, folded back into the shape of an image."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._images.batches import is_image_shape
 from ._common import axes_or_new, grid_shape, plain, steps_of, tiles
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class WeightsDisplay:
@@ -26,10 +30,10 @@ class WeightsDisplay:
     figure_ : Figure
     """
 
-    def __init__(self, weights: np.ndarray, names: Sequence[Any]) -> None:
+    def __init__(self, weights: np.ndarray, names: Sequence[object]) -> None:
         self.weights, self.names = weights, names
 
-    def plot(self, ax: Any = None, *, n_columns: int | None = None) -> Self:
+    def plot(self, ax: "Axes | None" = None, *, n_columns: int | None = None) -> Self:
         """Draw on ``ax`` or a new figure, ``n_columns`` maps to a row."""
         count = len(self.weights)
         rows, columns = shape = grid_shape(count, n_columns)
@@ -53,10 +57,10 @@ class WeightsDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         image_shape: tuple[int, ...] | None = None,
-        ax: Any = None,
+        ax: "Axes | None" = None,
         n_columns: int | None = None,
     ) -> Self:
         """Plot the weights of a model that was fitted on pixels.

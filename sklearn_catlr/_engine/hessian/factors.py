@@ -3,6 +3,10 @@
 import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
+JITTER_GROWTH, MOST_JITTER = 30, 1e30
+SKETCH_ROUNDING = 10  # times the precision
+LEAST_REST = 1e-6  # of the diagonal, which rounding could otherwise make negative
+
 
 class DenseBlock:
     """The Cholesky factor of the whole block. Overwrites ``curvature``."""
@@ -20,9 +24,9 @@ class DenseBlock:
         while True:
             curvature.flat[:: d + 1] = 1 + jitter
             self._factor, failed = potrf(curvature.T, lower=True, clean=False)
-            if not failed or jitter > 1e30:
+            if not failed or jitter > MOST_JITTER:
                 break
-            jitter *= 30
+            jitter *= JITTER_GROWTH
         least_eigenvalue, _ = pocon(self._factor, 1.0, uplo="L")
         # Directions flatter than the jitter are lost to rounding.
         self.blurred = not least_eigenvalue > 2 * jitter
@@ -38,6 +42,8 @@ class SketchedBlock:
     ``sketch`` is ``curvature @ probes``. With no probes, this is just the diagonal.
     """
 
+    blurred = False
+
     def __init__(
         self,
         sketch: np.ndarray,
@@ -46,11 +52,11 @@ class SketchedBlock:
         ridge: np.ndarray,
     ) -> None:
         values, vectors = np.linalg.eigh(probes.T @ sketch)
-        noise = 10 * np.finfo(probes.dtype).eps
+        noise = SKETCH_ROUNDING * np.finfo(probes.dtype).eps
         kept = values > noise * values.max(initial=0)
         leading = sketch @ (vectors[:, kept] / np.sqrt(values[kept]))
         rest = diagonal - np.vecdot(leading, leading)
-        self._diagonal = np.maximum(rest, 1e-6 * diagonal.clip(0)) + ridge
+        self._diagonal = np.maximum(rest, LEAST_REST * diagonal.clip(0)) + ridge
         scaled = leading / self._diagonal[:, None]
         inner = np.linalg.cholesky(np.eye(kept.sum()) + leading.T @ scaled)
         self._correction = np.linalg.inv(inner) @ scaled.T  # by Woodbury's identity

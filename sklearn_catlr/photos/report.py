@@ -1,14 +1,14 @@
 """The picture that ``catlr train --report`` draws."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from sklearn.pipeline import Pipeline
 
 from .._images.batches import is_image_shape
 from .._support.extras import require
-from ..io._files import written_aside
+from ..io import written_aside
 from ..plot import LossCurveDisplay, MistakesDisplay, WeightsDisplay
+from .training import Tested
 
 
 def check_report(path: Path) -> None:
@@ -20,10 +20,8 @@ def check_report(path: Path) -> None:
 def draw_report(
     path: Path,
     overwrite: bool,
-    pipeline: Any,
-    images: Any,
-    truth: np.ndarray,
-    probabilities: np.ndarray,
+    pipeline: Pipeline,
+    tested: Tested,
 ) -> None:
     classes = pipeline.classes_
     has_map = is_image_shape(getattr(pipeline[0], "image_shape_", ()))
@@ -43,7 +41,13 @@ def draw_report(
         WeightsDisplay.from_estimator(pipeline, ax=axes["weights"])
     if has_pictures:
         MistakesDisplay.from_predictions(
-            images, truth, probabilities, classes, ax=axes["mistakes"], n_columns=8
+            tested.test.images,
+            tested.test.labels,
+            tested.probabilities,
+            classes,
+            scale=pipeline[0].scale,
+            ax=axes["mistakes"],
+            n_columns=8,
         )
     titles = {
         "loss": "Descent",
@@ -52,11 +56,10 @@ def draw_report(
     }
     for name, ax in axes.items():
         ax.set_title(titles[name], loc="left", fontweight="bold")
-    accuracy = np.mean(classes[probabilities.argmax(axis=1)] == truth)
-    constant = np.unique(truth, return_counts=True)[1].max() / len(truth)
+    score = tested.on_test
     figure.suptitle(
-        f"{accuracy:.1%} right on {len(truth):,} test images "
-        f"(the best constant answer gets {constant:.1%})",
+        f"{score.accuracy:.1%} right on {len(score.truth):,} test images "
+        f"(the best constant answer gets {score.of_best_constant().accuracy:.1%})",
         fontsize=15,
     )
     with written_aside(path, overwrite) as file:

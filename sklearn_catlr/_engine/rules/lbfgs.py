@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 HISTORY_BYTES = 60e6
+SHORTEST, LONGEST = 3, 30
 
 
 class History:
@@ -14,26 +15,29 @@ class History:
     """
 
     def __init__(self, weights: np.ndarray) -> None:
-        length = int(np.clip(HISTORY_BYTES / (3 * weights.nbytes), 3, 30))
-        self.pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
-        self.pairs = deque(maxlen=length)
+        length = int(np.clip(HISTORY_BYTES / (3 * weights.nbytes), SHORTEST, LONGEST))
+        self._pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
+        self._pairs = deque(maxlen=length)
+
+    def clear(self) -> None:
+        self._pairs.clear()
 
     def add(self, step: np.ndarray, change: np.ndarray, solved: np.ndarray) -> None:
         curvature = np.vdot(step, change)
         if curvature > 0 and np.vdot(change, solved) > 0:
-            self.pairs.append((step, change, solved, curvature))
+            self._pairs.append((step, change, solved, curvature))
 
     def direction(
         self, gradient: np.ndarray, solved_gradient: np.ndarray
     ) -> np.ndarray:
         q, z, amounts = gradient.copy(), solved_gradient.copy(), []
-        for step, change, solved, curvature in reversed(self.pairs):
+        for step, change, solved, curvature in reversed(self._pairs):
             amounts.append(np.vdot(step, q) / curvature)
             q -= amounts[-1] * change
             z -= amounts[-1] * solved
-        if self.pairs:
-            _, change, solved, curvature = self.pairs[-1]
+        if self._pairs:
+            _, change, solved, curvature = self._pairs[-1]
             z *= curvature / np.vdot(change, solved)
-        for step, change, _, curvature in self.pairs:
+        for step, change, _, curvature in self._pairs:
             z += (amounts.pop() - np.vdot(change, z) / curvature) * step
         return -z

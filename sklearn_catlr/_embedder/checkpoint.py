@@ -1,0 +1,135 @@
+"""A network's files: which they are, and that they hold only settings and numbers.
+
+Left to itself, transformers follows a configuration to pickles, kernels and other
+repositories. So it is handed the settings and tensors, and opens no file itself.
+"""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._support.extras import require
+
+Settings = dict[str, Any]  # as JSON has them
+
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+INDEX = "model.safetensors.index.json"
+PROCESSORS = ("processor_config.json", "preprocessor_config.json")
+_WEIGHTS_ONLY, _WITH_SETTINGS = "sha256:", "sha256+json:"  # the two kinds of digest
+# These choose code to run. Without them, transformers runs its own.
+_CODE_SETTINGS = ("implementation", "implementation_internal", "auto_map", "kernels")
+_UNSUPPORTED_SETTINGS = {
+    "pretrained_cfg": "is a timm model",
+    "use_timm_backbone": "is built on a timm model",
+    "backbone": "is built on a network from elsewhere",
+    "quantization_config": "is quantised",
+}
+
+
+@cache
+def _file_digest(path: Path, _modified: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _folder_digest(folder: Path, kind: str) -> str:
+    weights = sorted(folder.glob("*.safetensors"))
+    if not weights:
+        raise ValueError(
+            f"{folder} has no .safetensors weights, the only kind we load."
+        )
+    parts = [_file_digest(path, path.stat().st_mtime_ns) for path in weights]
+    for name in (CONFIG, INDEX, *PROCESSORS) if kind == _WITH_SETTINGS else ():
+        if (folder / name).is_file():  # by content, as editors change the layout
+            settings = json.loads((folder / name).read_bytes())
+            parts.append(json.dumps([name, settings], sort_keys=True).encode())
+    return kind + hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+@cache
+def _hub_commit(name: str, revision: str | None) -> str:
+    hub = require("huggingface_hub", "embed")
+    try:
+        config = hub.hf_hub_download(name, CONFIG, revision=revision)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"The model {name!r} is not a folder here, and the hub did not give it "
+            f"({type(error).__name__}). Check the name, and your connection."
+        ) from error
+    return Path(config).parent.name  # the cache files each snapshot under its commit
+
+
+def exact_revision(name: str, revision: str | None) -> str:
+    """Return a hub model's commit, or a digest of a folder, of ``revision``'s kind."""
+    if not Path(name).is_dir():
+        return _hub_commit(name, revision)
+    weights_only = revision is not None and revision.startswith(_WEIGHTS_ONLY)
+    kind = _WEIGHTS_ONLY if weights_only else _WITH_SETTINGS
+    return _folder_digest(Path(name).resolve(), kind)
+
+
+class Checkpoint(NamedTuple):
+    name: str
+    revision: str
+
+    def _file(self, file: str) -> Path | None:
+        if Path(self.name).is_dir():
+            path = Path(self.name, file)
+            return path if path.is_file() else None
+        hub = require("huggingface_hub", "embed")
+        try:
+            return Path(hub.hf_hub_download(self.name, file, revision=self.revision))
+        except hub.errors.EntryNotFoundError:
+            return None
+
+    def _settings(self, file: str) -> Settings:
+        def vetted(settings: Settings) -> Settings:
+            for key, what in _UNSUPPORTED_SETTINGS.items():
+                if settings.get(key):
+                    raise self.refusal(f"{what}, which is not supported")
+            return {k: v for k, v in settings.items() if not k.endswith(_CODE_SETTINGS)}
+
+        path = self._file(file)
+        return json.loads(path.read_bytes(), object_hook=vetted) if path else {}
+
+    def refusal(self, cause: str) -> ValueError:
+        return ValueError(f"The network {self.name} {cause}. Choose another.")
+
+    def model_settings(self) -> Settings:
+        settings = self._settings(CONFIG)
+        if "model_type" not in settings:
+            raise self.refusal(f"has no {CONFIG} that names its model_type")
+        if settings["model_type"].startswith("timm"):
+            raise self.refusal("is a timm model, which is not supported")
+        return settings
+
+    def processor_settings(self) -> Settings:
+        of_all, of_images = PROCESSORS
+        settings = self._settings(of_images)
+        if Path(self.name).is_dir() or not settings:  # spares the hub a request
+            settings = self._settings(of_all).get("image_processor", settings)
+        if not settings:
+            raise self.refusal(f"has no {of_images} to say how to prepare images")
+        return settings
+
+    def weight_files(self, named: str | None) -> list[Path]:
+        """Return the safetensors files, given any that the configuration names."""
+        if not named and (whole := self._file(WEIGHTS)):
+            return [whole]
+        names = [named or INDEX]
+        if names[0].endswith(".index.json"):
+            shards = self._settings(self._plain(names[0])).get("weight_map", {})
+            names = sorted(set(shards.values()))
+        if others := [name for name in names if not name.endswith(".safetensors")]:
+            raise self.refusal(f"names {others[0]}, but we load only safetensors")
+        files = [self._file(self._plain(name)) for name in names]
+        if not files or None in files:
+            raise self.refusal("lacks .safetensors weights, the only kind we load")
+        return [file for file in files if file]
+
+    def _plain(self, file: str) -> str:
+        if Path(file).name != file:
+            raise self.refusal(f"names {file}, but we load only its own safetensors")
+        return file

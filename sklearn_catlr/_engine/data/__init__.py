@@ -1,0 +1,1 @@
+"""Where the rows live, and the products that can be taken with them."""

@@ -1,0 +1,116 @@
+"""A block of rows in memory, dense or sparse, with the products that it offers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
+
+
+def _dot(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
+    # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
+    return a.dot(X) if isinstance(X, np.ndarray) and X.flags.forc else a @ X
+
+
+def linear(
+    X: "np.ndarray | sparse.sparray", w: np.ndarray, b: np.ndarray
+) -> np.ndarray:
+    """Return the logits, of shape (outputs, samples)."""
+    Z = _dot(w, X.T)
+    if Z.itemsize < b.itemsize:
+        return Z + b[:, None]
+    Z += b[:, None]
+    return Z
+
+
+class Block:
+    """Dense rows. Products with them run in ``dtype``, and all else in float64."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.X = X
+
+    def part(self, start: int, stop: int) -> "Block":
+        return Block(self.X[start:stop])
+
+    def astype(self, dtype: DTypeLike) -> "Block":
+        return self if self.X.dtype == dtype else type(self)(self.X.astype(dtype))
+
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        w = np.ascontiguousarray(weights[:, :-1], self.X.dtype)
+        return linear(self.X, w, weights[:, -1])
+
+    def gradient(self, dZ: np.ndarray) -> np.ndarray:
+        dw = _dot(dZ.astype(self.X.dtype, copy=False), self.X)
+        return np.concatenate((dw, np.add.reduce(dZ, axis=1, keepdims=True)), axis=1)
+
+    def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+        """Return the logits at this precision, with no copy of the whole block."""
+        if self.X.dtype == dtype:
+            return self.logits(weights)
+        step = max(1, CAST_ENTRIES // self.X.shape[1])
+        parts = (self.part(i, i + step) for i in range(0, self.X.shape[0], step))
+        return np.hstack([part.astype(dtype).logits(weights) for part in parts])
+
+    def every(self, stride: int) -> tuple["Block", int]:
+        """Return every so many rows, and the stride that could be taken for free."""
+        return Block(self.X[::stride]), stride
+
+    def dense_rows(self, rows: np.ndarray) -> np.ndarray:
+        return self.X[rows]
+
+    def squares(self, weights: np.ndarray) -> np.ndarray:
+        """Return each column's sum of squares, under each row of sample weights."""
+        return weights @ np.square(self.X, dtype=float)
+
+
+class SparseBlock(Block):
+    """Rows of a CSR matrix."""
+
+    X: sparse.csr_array
+
+    def part(self, start: int, stop: int) -> "SparseBlock":
+        """Return a view. SciPy's own slicing would copy."""
+        X, pointers = self.X, self.X.indptr[start : stop + 1]
+        stored = slice(pointers[0], pointers[-1])
+        part = sparse.csr_array((len(pointers) - 1, X.shape[1]), dtype=X.dtype)
+        part.data, part.indices = X.data[stored], X.indices[stored]
+        part.indptr = pointers - pointers[0]
+        part.has_canonical_format = True  # or SciPy may sort the user's data in place
+        return SparseBlock(part)
+
+    def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+        return self.astype(dtype).logits(weights)
+
+    def every(self, stride: int) -> tuple[Block, int]:
+        return self, 1
+
+    def dense_rows(self, rows: np.ndarray) -> np.ndarray:
+        return self.X[rows].toarray()
+
+    def squares(self, weights: np.ndarray) -> np.ndarray:
+        return weights @ self.X.power(2)
+
+
+def as_block(X: "np.ndarray | sparse.csr_array") -> Block:
+    return SparseBlock(X).part(0, X.shape[0]) if sparse.issparse(X) else Block(X)
+
+
+class Rows(NamedTuple):
+    """Samples, with what the cost needs to know of each."""
+
+    X: Block
+    y: np.ndarray  # (1, samples)
+    share: np.ndarray  # (models, samples); the course's 1 / m, or 0 if held out
+
+    def part(self, start: int, stop: int) -> "Rows":
+        y, share = self.y[:, start:stop], self.share[:, start:stop]
+        return Rows(self.X.part(start, stop), y, share)
+
+    def in_blocks(self, length: int) -> Iterator["Rows"]:
+        if self.y.size <= length:
+            yield self
+        else:
+            yield from (self.part(i, i + length) for i in range(0, self.y.size, length))

@@ -1,0 +1,55 @@
+"""A dense or CSR matrix in memory, of which each thread takes a run of rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from .. import plan
+from ..threads import Map, thread_map, threads_allowed
+from .base import Data, Sums, Term, add_up
+from .blocks import Rows
+
+
+class InMemory(Data):
+    def __init__(self, job: plan.Job, rows: Rows) -> None:
+        super().__init__(job, rows.y, rows.share)
+        self.rows = rows
+        self._shards: list[Rows] = []
+        self._map: Map = map
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        n_threads = plan.useful_threads(self.job)
+        if n_threads == 1 or (n_threads := min(n_threads, threads_allowed())) == 1:
+            yield
+            return
+        edges = np.linspace(0, self.job.n_samples, n_threads + 1).astype(int)
+        self._shards = [self.rows.part(*pair) for pair in pairwise(edges)]
+        try:
+            with thread_map(n_threads) as self._map:
+                yield
+        finally:
+            self._shards = []
+
+    def _sum(self, term: Term, block_rows: int) -> Sums:
+        if not self._shards:
+            if self.job.n_samples <= block_rows:
+                return term(self.rows)
+            return add_up(map(term, self.rows.in_blocks(block_rows)))
+
+        @np.errstate(all="ignore")  # a new thread does not inherit the caller's setting
+        def on_shard(shard: Rows) -> Sums:
+            return add_up(map(term, shard.in_blocks(block_rows)))
+
+        return add_up(self._map(on_shard, self._shards))
+
+    def extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        X = self.rows.X.X
+        X = X if self.share.all() else X[np.flatnonzero(self.share)]
+        low, high = X.min(axis=0), X.max(axis=0)
+        if sparse.issparse(X):
+            return low.toarray().ravel(), high.toarray().ravel()
+        return low, high

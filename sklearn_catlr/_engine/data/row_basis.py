@@ -1,0 +1,46 @@
+"""An orthonormal basis of the rows' span, in which ``X`` is a small square matrix."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from ..threads import hold_blas
+from .gram import combine_rows, gram, times_rows
+
+GRAM_ROUNDING = 1e-15  # of its trace
+HARMLESS_ROUNDING = 1e-7  # of the least curvature that the objective has
+
+
+class RowBasis:
+    """Lengths are kept, and so the penalty is: the optimum stays the same."""
+
+    def __init__(self, X: np.ndarray, square: np.ndarray) -> None:
+        self._X, self.square = X, square
+
+    @classmethod
+    def of(cls, X: np.ndarray, least_alpha: float) -> "RowBasis | None":
+        """Return the basis, unless its rounding would show at this penalty a row."""
+        products = gram(X)
+        rounding = GRAM_ROUNDING * products.trace()
+        products.flat[:: len(X) + 1] += rounding
+        with hold_blas():
+            square, failed = lapack.dpotrf(products.T, lower=True, overwrite_a=True)
+        if failed or not np.isfinite(rounding):
+            return None
+        least_eigenvalue, _ = lapack.dpocon(square, 1.0, uplo="L")
+        harmless = HARMLESS_ROUNDING * max(least_eigenvalue, least_alpha)
+        return cls(X, square) if rounding < harmless else None
+
+    def to_coordinates(self, weights: np.ndarray) -> np.ndarray:
+        if not weights.any():
+            return np.zeros((len(weights), len(self.square) + 1))
+        products = times_rows(weights[:, :-1], self._X)
+        return np.column_stack((self._solve(products, "N"), weights[:, -1]))
+
+    def to_weights(self, coordinates: np.ndarray) -> np.ndarray:
+        amounts = self._solve(coordinates[:, :-1], "T")
+        return np.column_stack((combine_rows(amounts, self._X), coordinates[:, -1]))
+
+    def _solve(self, rows: np.ndarray, trans: Literal["N", "T"]) -> np.ndarray:
+        return solve_triangular(self.square, rows.T, trans, True, check_finite=False).T

@@ -1,0 +1,1 @@
+"""Estimates of the inverse Hessian, which scale the automatic steps."""

@@ -1,0 +1,1 @@
+"""Ways downhill. Each gives the next weights, and says why it stopped."""

@@ -1,0 +1,67 @@
+"""What the flattener and the embedder share."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.utils import Tags
+
+from .._pixel_range import PixelRanges
+from .._support.guards import all_or_nothing, check_number
+from .batches import Batch, Images, as_batch, learn_ranges, refuse_lone_image, to_rgb
+from .rendering import Size
+
+
+class ImageTransformer(CallbackSupportMixin, TransformerMixin, BaseEstimator):
+    """A transformer that learns the range of its images' pixels at fit."""
+
+    scale: float | str
+
+    def _fit(self, X: Images, batch: Batch) -> None:
+        raise NotImplementedError
+
+    @all_or_nothing
+    @with_callbacks
+    def fit(self, X: Images, y: object = None) -> Self:
+        """Learn the layout and range of the images.
+
+        Of image files, only those with more than 8 bits are decoded.
+
+        Parameters
+        ----------
+        X : array of shape (n_images, ...), or list of arrays, PIL images or paths
+            The images.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+        """
+        check_number("scale", self.scale, auto=True)
+        context = self._init_callback_context()
+        context.call_on_fit_task_begin(estimator=self, X=X, y=y)
+        batch = as_batch(X)
+        refuse_lone_image(batch)
+        self._ranges = learn_ranges(batch, self.scale)
+        self._fit(X, batch)
+        context.call_on_fit_task_end(
+            estimator=self, X=X, y=y, reconstruction_attributes={}
+        )
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def pixels_for(transformer: ImageTransformer, batch: Batch, size: Size) -> np.ndarray:
+    """Return images as uint8 RGB, with the white that ``transformer`` has learnt."""
+    return to_rgb(batch, size, transformer._ranges)
+
+
+def restate_white(transformer: ImageTransformer, scale: float) -> None:
+    """Make a fitted transformer take images whose white is ``scale``."""
+    transformer._ranges = PixelRanges.stated(scale, for_arrays=True)

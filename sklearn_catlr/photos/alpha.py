@@ -1,0 +1,38 @@
+"""Choosing ``alpha`` by cross-validation, on as much of the data as is affordable."""
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit
+
+from .._search import GDLogisticRegressionCV
+from .._support.arrays import Dense
+from . import pixels
+from .splits import N_FOLDS, deal
+
+SEARCH_VALUES = 6e7  # alpha is chosen on a sample of this many values x classes
+FEWEST_ROWS = 2000  # unless they do not fit in memory
+
+
+def _sample(labels: np.ndarray, rows: np.ndarray, n_features: int) -> np.ndarray:
+    """Return some of ``rows``, with every class among them."""
+    rng = np.random.default_rng(0)
+    classes = np.unique(labels[rows])
+    fitting = pixels.memory_budget() / (pixels.FLOAT_BYTES * n_features)
+    wanted = min(fitting, max(FEWEST_ROWS, SEARCH_VALUES / len(classes) / n_features))
+    least_a_class = int(np.clip(fitting / len(classes), 2, 2 * N_FOLDS))
+    kept = []
+    for label in classes:
+        own = rng.permutation(rows[labels[rows] == label])
+        kept.append(own[: max(least_a_class, int(len(own) * wanted / len(rows)))])
+    return np.sort(np.concatenate(kept))
+
+
+def choose_alpha(
+    X: Dense, labels: np.ndarray, copies: np.ndarray, rows: np.ndarray
+) -> float:
+    """Cross-validate on ``rows``, keeping copies in one fold."""
+    sample = _sample(labels, rows, X.shape[1])
+    folds = PredefinedSplit(deal(labels[sample], copies[sample]))
+    # Accuracy often ties on a few photos, and then says nothing about confidence.
+    search = GDLogisticRegressionCV(cv=folds, scoring="neg_log_loss")
+    search.fit(np.asarray(X[sample]), labels[sample])
+    return search.best_estimator_.alpha

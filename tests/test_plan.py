@@ -1,0 +1,103 @@
+"""Which method a job gets, and that it needs no more work than it should."""
+
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from reference import table
+from sklearn.datasets import load_breast_cancer, load_digits
+
+from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
+from sklearn_catlr._engine import plan
+from sklearn_catlr._engine.plan import Form, Job, Space
+
+
+def dense(n, d, k=1, form=Form.DENSE):
+    return Job(form, n, d, n * d, k)
+
+
+CATS, SHIRTS = dense(209, 12288), dense(60_000, 784)
+WORDS = Job(Form.SPARSE, 50_000, 100_000, 5_000_000, 1)
+
+
+@pytest.mark.parametrize(
+    ("job", "n_steps", "space"),
+    [
+        (CATS, 2000, Space.SAMPLES),
+        (CATS, 1, Space.FEATURES),
+        (dense(100, 4), 1000, Space.SAMPLES),
+        (SHIRTS, 2000, Space.FEATURES),
+        (WORDS, 2000, Space.FEATURES),
+        (dense(209, 12288, form=Form.DASK), 2000, Space.FEATURES),
+    ],
+)
+def test_the_space_of_a_fixed_rate(job, n_steps, space):
+    assert plan.fixed_rate_space(job, n_steps) is space
+
+
+def test_the_space_and_the_threads_of_an_automatic_fit():
+    assert plan.automatic_space(CATS) is Space.ROW_BASIS
+    assert plan.automatic_space(SHIRTS) is plan.automatic_space(WORDS) is Space.FEATURES
+    assert plan.useful_threads(dense(1000, 100)) == 1 < plan.useful_threads(SHIRTS)
+
+
+def test_the_hessian_of_an_automatic_fit():
+    assert plan.hessian_plan(SHIRTS).rank is None
+    assert plan.hessian_plan(dense(5000, 12288)).rank > 0
+    assert plan.hessian_plan(WORDS).rank == 0
+
+
+def propagations(fit):
+    """Count the calls of `propagate`, by the number of weights that they were given."""
+    widths = Counter()
+
+    def count(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "propagate":
+            widths[frame.f_locals["weights"].shape[1]] += 1
+
+    sys.setprofile(count)
+    try:
+        fit()
+    finally:
+        sys.setprofile(None)
+    return widths
+
+
+@pytest.mark.parametrize(("rate", "least"), [(1e-4, 500), ("auto", 2)])
+def test_a_wide_fit_steps_through_propagate_in_the_span_of_its_rows(rate, least):
+    model = GDLogisticRegression(rate, 500)
+    ((width, count),) = propagations(lambda: model.fit(*table(50, 3000))).items()
+    assert width < 60
+    assert count >= least
+
+
+def clusters():
+    """Three families of three classes, alike within a family and far from the rest."""
+    rng, y = np.random.default_rng(0), np.arange(3000) % 9
+    centres = rng.normal(size=(3, 30))[y // 3] + 0.1 * rng.normal(size=(9, 30))[y]
+    return 10 * (centres + rng.normal(size=(3000, 30))), y
+
+
+@pytest.mark.parametrize(
+    ("problem", "most"),
+    [
+        (lambda: load_breast_cancer(return_X_y=True), 12),
+        (lambda: load_digits(return_X_y=True), 50),
+        (lambda: table(5000, 40), 12),
+        (lambda: table(50, 3000), 15),
+        (clusters, 60),
+    ],
+)
+def test_the_steps_of_an_automatic_fit_are_few(problem, most):
+    assert GDLogisticRegression().fit(*problem()).n_iter_ <= most
+
+
+def test_a_search_starts_each_alpha_at_the_last_optimum():
+    (X, y), alphas = table(300, 40), np.geomspace(1, 0.5, 12)
+    search = GDLogisticRegressionCV(alphas=alphas, cv=[(np.arange(300),) * 2])
+    warm = propagations(lambda: search.fit(X, y)).total()
+    cold = propagations(
+        lambda: [GDLogisticRegression(alpha=a).fit(X, y) for a in alphas]
+    )
+    assert warm < 0.7 * cold.total()
