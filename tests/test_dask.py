@@ -106,6 +106,7 @@ def test_a_worker_killed_mid_fit_changes_nothing(model, monkeypatch):
     with two_workers() as client, dask.config.set(scheduler=client):
         victims = list(client.run(os.getpid).values())[:1]
         lazy = clone(model).fit(da.from_array(X, chunks=(50, -1)).persist(), y)
+        client.wait_for_workers(2)  # closing it during the restart can hang
     assert not victims
     assert_same_fit(lazy, X, y, np.ones(300))
 

@@ -45,20 +45,21 @@ def check_target(path: StrPath, overwrite: bool) -> Path:
 class _PatientFile(io.FileIO):
     """Keeps a write's error for later: told of a full disk, HDF5 crashes."""
 
-    error: OSError | None = None
+    # Not the error itself, whose traceback would keep datasets open behind HDF5's back.
+    failure: int | None = None
 
     def write(self, data: "ReadableBuffer") -> int:
         try:
             return super().write(data)
         except OSError as error:
-            self.error = error
+            self.failure = error.errno
             return memoryview(data).nbytes
 
     def truncate(self, size: int | None = None) -> int:
         try:
             return super().truncate(size)
         except OSError as error:
-            self.error = error
+            self.failure = error.errno
             return size or 0
 
 
@@ -88,8 +89,10 @@ def written_aside(path: StrPath, overwrite: bool) -> Iterator[BinaryIO]:
                     shutil.copymode(check_target(path, overwrite), aside)
                 yield file
                 file.flush()
-                if raw.error:
-                    raise OSError(raw.error.errno, raw.error.strerror, os.fspath(path))
+                if raw.failure:
+                    raise OSError(
+                        raw.failure, os.strerror(raw.failure), os.fspath(path)
+                    )
                 os.fsync(file.fileno())
             os.replace(aside, check_target(path, overwrite))
         finally:
