@@ -1,4 +1,4 @@
-"""Reading photos against the plain Pillow loop, and the commands' memory."""
+"""Reading photos against a Pillow loop, and the commands' memory."""
 
 import os
 import tempfile
@@ -28,7 +28,12 @@ def make_folder(root: Path, count: int, size: tuple[int, int]) -> list[Path]:
 
 
 def plain_loop(paths: list[Path]) -> np.ndarray:
-    return np.stack([Image.open(p).convert("RGB").resize((64, 64)) for p in paths])
+    images = []
+    for path in paths:
+        with Image.open(path) as image:
+            image.draft("RGB", (64, 64))  # decodes a JPEG at down to 1/8 scale
+            images.append(image.convert("RGB").resize((64, 64)))
+    return np.stack(images)
 
 
 def compare(root: Path, count: int, size: tuple[int, int]) -> None:
