@@ -1,6 +1,8 @@
 import os
 import signal
-from contextlib import contextmanager
+import sys
+from contextlib import ExitStack, contextmanager
+from subprocess import DEVNULL, Popen
 
 import dask
 import dask.array as da
@@ -25,15 +27,19 @@ FIXED, AUTO = GDLogisticRegression(0.2, 8), GDLogisticRegression()
 
 @contextmanager
 def two_workers():
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "silence_logs": 50,
-    }
+    """Start plain processes: a nanny that restarts a killed one can hang on closing."""
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=0, silence_logs=50, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
+        ExitStack() as workers,
     ):
+        command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address]
+        command += ["--no-nanny", "--no-dashboard", "--nthreads=1", "--host=127.0.0.1"]
+        for _ in range(2):
+            worker = workers.enter_context(Popen(command, stderr=DEVNULL))
+            workers.callback(worker.kill)
+        client.wait_for_workers(2, timeout=60)
         yield client
 
 
@@ -106,7 +112,6 @@ def test_a_worker_killed_mid_fit_changes_nothing(model, monkeypatch):
     with two_workers() as client, dask.config.set(scheduler=client):
         victims = list(client.run(os.getpid).values())[:1]
         lazy = clone(model).fit(da.from_array(X, chunks=(50, -1)).persist(), y)
-        client.wait_for_workers(2)  # closing it during the restart can hang
     assert not victims
     assert_same_fit(lazy, X, y, np.ones(300))
 
