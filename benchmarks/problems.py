@@ -13,15 +13,34 @@ from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from sklearn_catlr.io import load_image_folder
+
 Problem = tuple[Any, np.ndarray]
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
 SHIRT = 6
 
 
-def course_file(name: str) -> Path:
+def data_file(name: str) -> Path:
     if "CATLR_DATA" not in os.environ:
-        raise SystemExit(f"Set CATLR_DATA to the folder that holds {name}.h5.")
-    return Path(os.environ["CATLR_DATA"], f"{name}.h5")
+        raise SystemExit(f"Set CATLR_DATA to the folder that holds {name}.")
+    return Path(os.environ["CATLR_DATA"], name)
+
+
+def course_file(name: str) -> Path:
+    return data_file(f"{name}.h5")
+
+
+def clothing_embeddings(split: str = "train") -> Problem:
+    with np.load(data_file("clothing_embeddings.npz")) as file:
+        y = np.unique(file[f"y_{split}"], return_inverse=True)[1]
+        return file[f"X_{split}"].astype(float), y
+
+
+def clothing_pixels(size: int = 64) -> Problem:
+    if "CLOTHING" not in os.environ:
+        raise SystemExit("Set CLOTHING to a copy of clothing-dataset-small.")
+    data = load_image_folder(Path(os.environ["CLOTHING"], "train"), size=size)
+    return flat(data.images, data.target)
 
 
 def course_images(name: str) -> Problem:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 from sklearn.utils import assert_all_finite
 
 from ._classifier.outcome import require_finite
 from ._classifier.predictions import logits
 from ._classifier.progress import print_cost as print_step
-from ._engine.links import Sigmoid
 from ._engine.objective import Objective
 from ._engine.optimize import StepRule
 from ._engine.optimize import optimize as run
@@ -74,7 +74,7 @@ def sigmoid(z: ArrayLike) -> np.ndarray:
     -------
     s : number or array
     """
-    return Sigmoid.activate(z)
+    return expit(z)
 
 
 def initialize_with_zeros(dim: int) -> tuple[np.ndarray, float]:

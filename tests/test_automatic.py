@@ -14,7 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_catlr import GDLogisticRegression
-from sklearn_catlr._engine import plan
+from sklearn_catlr._engine import ladder, plan
+from sklearn_catlr._engine.hessian import schedule
 
 TROUBLES = [
     "collinear",
@@ -71,8 +72,10 @@ def test_it_reaches_the_optimum_or_warns_and_seldom_warns():
         with (
             warnings.catch_warnings(record=True) as caught,
             patch.object(
-                plan, "HESSIAN_BYTES", 1e9 if blocks == "dense" else whole - 1
+                ladder, "HESSIAN_BYTES", 1e9 if blocks == "dense" else whole - 1
             ),
+            patch.object(schedule, "ladder_for", ladder.ladder_for.__wrapped__),
+            patch.object(plan, "prefers_dense", lambda job: False),
         ):
             warnings.simplefilter("always", ConvergenceWarning)
             data = sparse.csr_array(X) if blocks == "diagonal" else X
@@ -185,3 +188,39 @@ def test_results_are_deterministic_and_the_loss_falls():
     assert_array_equal(first.coef_, second.coef_)
     assert first.loss_curve_[0] == pytest.approx(np.log(4))
     assert (np.diff(first.loss_curve_) <= 1e-12).all()
+
+
+def with_codes(n, d, k):
+    X, y = table(n, d, k)
+    X[np.random.default_rng(0).random(X.shape) < 0.01] = -999_999
+    return X, y
+
+
+def word_counts():
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    rates = rng.lognormal(0, 1.2, (300, 1)) * 30 / np.arange(1, 501)
+    return rng.poisson(rates * rng.lognormal(0, 0.2, (3, 500))[y]).astype(float), y
+
+
+def sparse_pixels():
+    X, y = load_digits(return_X_y=True)
+    return np.repeat(X[:400], 6, axis=1), y[:400] % 3
+
+
+@pytest.mark.parametrize(
+    ("problem", "form", "most_steps"),
+    [
+        (lambda: with_codes(300, 20, 5), np.asarray, 150),
+        (lambda: with_codes(1500, 60, 5), np.asarray, 200),
+        (lambda: table(600, 4, 120), np.asarray, 40),
+        (word_counts, sparse.csr_array, 120),
+        (sparse_pixels, sparse.csr_array, 120),
+    ],
+)
+@pytest.mark.parametrize("may_be_dense", [True, False])
+def test_hard_but_ordinary_problems(problem, form, most_steps, may_be_dense):
+    X, y = problem()
+    with patch.object(plan, "prefers_dense", lambda job: may_be_dense):
+        model = GDLogisticRegression().fit(form(X), y)
+    assert model.n_iter_ <= most_steps
+    assert_optimal(model, X, y)

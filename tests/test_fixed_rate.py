@@ -59,7 +59,7 @@ def test_every_design_gives_the_plain_loops_iterates(
     space = plan.Space.SAMPLES if "space" in layout else plan.Space.FEATURES
     with (
         patch.object(plan, "fixed_rate_space", lambda *_: space),
-        patch.object(objectives, "BLOCK_LOGITS", 200),
+        patch.object(objectives, "TRACED_LOGITS", 200),
         patch.object(plan, "THREADED_WORK", 1 if "threaded" in layout else 1e9),
         patch.object(plan, "BLOCK_BYTES", 1),
     ):

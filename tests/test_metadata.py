@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, PngImagePlugin
 from test_photos import SCENE, STORED, read
 
+from sklearn_catlr import ImageFlattener
 from sklearn_catlr.io import read_images
 
 
@@ -173,13 +174,28 @@ def test_damage_in_a_modern_format_names_the_file(tmp_path, suffix):
         ),
         (np.ones((8, 8), "f8"), {}, "64-bit float"),
         (np.ones((8, 8, 7), "u1"), {"planarconfig": "contig"}, "7 channels"),
-        (np.ones((3, 8, 8), "u2"), {"photometric": "rgb", "planarconfig": 2}, "planes"),
     ],
 )
 def test_a_tiff_beyond_pillow_gets_its_true_cause(tmp_path, pixels, options, cause):
     tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
     with pytest.raises(ValueError, match=rf"a\.tif.*TIFF.*{cause}.*save it as"):
         read(tmp_path / "a.tif")
+
+
+def test_deep_colour_in_planes_is_read_whole_where_pillow_can(tmp_path):
+    planes = np.random.default_rng(0).integers(0, 4096, (3, 8, 8), np.uint16)
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", planes, photometric="rgb", planarconfig=2
+    )
+    flattener = ImageFlattener(8, scale=4095)
+    with Image.open(path) as image:
+        is_scrambled = image.tile[0].args[0] == "R"
+    if is_scrambled:
+        with pytest.raises(ValueError, match=r"a\.tif.*TIFF.*planes.*save it as"):
+            flattener.fit_transform([path])
+    else:
+        expected = planes.transpose(1, 2, 0).reshape(1, -1) / 4095
+        assert np.abs(flattener.fit_transform([path]) - expected).max() < 1 / 255
 
 
 def test_simultaneous_reads_leave_the_warnings_filters_as_found(photos):

@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
+from sklearn_catlr._engine.ladder import Classes, first_rung, ladder_for
 from sklearn_catlr._engine.plan import Form, Job, Space
 
 
@@ -42,10 +43,23 @@ def test_the_space_and_the_threads_of_an_automatic_fit():
     assert plan.useful_threads(dense(1000, 100)) == 1 < plan.useful_threads(SHIRTS)
 
 
+def first_method(job, redundancy):
+    return ladder_for(job)[first_rung(ladder_for(job), redundancy)]
+
+
 def test_the_hessian_of_an_automatic_fit():
-    assert plan.hessian_plan(SHIRTS).rank is None
-    assert plan.hessian_plan(dense(5000, 12288)).rank > 0
-    assert plan.hessian_plan(WORDS).rank == 0
+    assert first_method(SHIRTS, redundancy=100).is_newton
+    assert first_method(dense(5000, 12288), redundancy=100).rank > 0
+    assert first_method(dense(900, 2100), redundancy=1).rank == 0
+    assert first_method(dense(10_000, 384, 1000), 10).classes is Classes.SHARED
+    assert [method.head for method in ladder_for(WORDS)] == [0, 400, 1200]
+    assert ladder_for(dense(300, 20, 5))[-1].classes is Classes.JOINT
+
+
+def test_only_sparse_data_that_is_full_enough_becomes_dense():
+    assert plan.prefers_dense(Job(Form.SPARSE, 1000, 784, 390_000, 10))
+    assert not plan.prefers_dense(WORDS)
+    assert not plan.prefers_dense(Job(Form.SPARSE, 600_000, 784, 234_000_000, 10))
 
 
 def propagations(fit):
@@ -83,7 +97,7 @@ def clusters():
     ("problem", "most"),
     [
         (lambda: load_breast_cancer(return_X_y=True), 12),
-        (lambda: load_digits(return_X_y=True), 50),
+        (lambda: load_digits(return_X_y=True), 70),
         (lambda: table(5000, 40), 12),
         (lambda: table(50, 3000), 15),
         (clusters, 60),
@@ -93,6 +107,7 @@ def test_the_steps_of_an_automatic_fit_are_few(problem, most):
     assert GDLogisticRegression().fit(*problem()).n_iter_ <= most
 
 
+@pytest.mark.filterwarnings("ignore:The best alpha")
 def test_a_search_starts_each_alpha_at_the_last_optimum():
     (X, y), alphas = table(300, 40), np.geomspace(1, 0.5, 12)
     search = GDLogisticRegressionCV(alphas=alphas, cv=[(np.arange(300),) * 2])

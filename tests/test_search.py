@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from unittest.mock import patch
 
 import joblib
@@ -17,7 +18,7 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.metrics import make_scorer
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.pipeline import Pipeline
 
 from sklearn_catlr import (
@@ -32,12 +33,15 @@ KEYS = ("learning_rate", "num_iterations", "alpha")
 
 def assert_same_search(values, X, y, fit_params=None, atol=1e-10, cv=3, **options):
     shared = {"cv": cv, "scoring": options.pop("scoring", None)}
+    shared["refit"] = options.pop("refit", True)
     ours = GDLogisticRegressionCV(*values, **shared, **options)
     options.pop("n_jobs", None)
     grid = {key: each for key, each in zip(KEYS, values, strict=True) if each}
     peer = ms.GridSearchCV(GDLogisticRegression(**options), grid, **shared)
     for search in (ours, peer):
-        search.fit(X, y, **(fit_params or {}))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The best alpha")
+            search.fit(X, y, **(fit_params or {}))
     assert list(ours.cv_results_) == [
         key for key in peer.cv_results_ if "time" not in key
     ]
@@ -108,13 +112,6 @@ def test_a_scorer_sees_a_dataframes_columns():
         return model.predict_proba(X)[:, 1] @ X["x0"]
 
     assert_same_search(([0.1, 0.3], [5], None), frame, y, scoring=scorer)
-
-
-def test_with_no_arguments_it_searches_alpha():
-    search = GDLogisticRegressionCV().fit(*table())
-    assert search.cv_results_["params"] == [
-        {"alpha": 10.0**e} for e in range(4, -3, -1)
-    ]
 
 
 @pytest.mark.parametrize("shape", [(1500, 3), (40, 100)])
@@ -204,3 +201,52 @@ def test_a_scorer_with_no_use_for_weights_is_told_from_one_that_fails():
         pytest.raises(ValueError, match="No cand"),
     ):
         GDLogisticRegressionCV([0.1], [5], scoring=broken).fit(*table(), weights)
+
+
+def two_scores(model, X, y):
+    return {"right": model.score(X, y), "sure": model.predict_proba(X).max()}
+
+
+@pytest.mark.parametrize(
+    ("scoring", "refit"),
+    [
+        (["accuracy", "neg_log_loss", "f1_macro"], "neg_log_loss"),
+        ({"a": "accuracy", "b": get_scorer("neg_brier_score")}, "b"),
+        (two_scores, "sure"),
+    ],
+)
+def test_several_scorers_equal_grid_search(scoring, refit):
+    values = ([0.01, 0.3], [5, 50], None)
+    assert_same_search(values, *table(), scoring=scoring, refit=refit)
+
+
+def test_of_several_scorers_the_first_chooses():
+    (X, y), names = table(), ["neg_log_loss", "accuracy"]
+    search = GDLogisticRegressionCV(scoring=names).fit(X, y)
+    assert search.best_score_ == search.cv_results_["mean_test_neg_log_loss"].max()
+    assert search.score(X, y) == get_scorer("neg_log_loss")(search, X, y)
+    with pytest.raises(ValueError, match="refit must be"):
+        search.set_params(refit="f1").fit(X, y)
+
+
+def test_metadata_is_routed_to_the_scorers_that_ask_for_it():
+    def profit(truth, predicted, price):
+        return (truth == predicted) @ price
+
+    (X, y), price = table(), np.arange(60.0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scoring = {
+            "profit": make_scorer(profit).set_score_request(price=True),
+            "f1": "f1",
+        }
+        options = {"scoring": scoring, "refit": "profit"}
+        grid = {"learning_rate": [0.01, 0.3], "num_iterations": [5]}
+        peer = ms.GridSearchCV(GDLogisticRegression(), grid, **options)
+        search = GDLogisticRegressionCV(*grid.values(), **options)
+        pipe = Pipeline([("search", search)]).fit(X, y, price=price)
+        peer.fit(X, y, price=price)
+        assert pipe.score(X, y, price=price) == profit(y, peer.predict(X), price)
+    for key in ("mean_test_profit", "mean_test_f1"):
+        assert_allclose(search.cv_results_[key], peer.cv_results_[key])
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        search.fit(X, y, price=price)

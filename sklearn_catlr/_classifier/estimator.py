@@ -134,7 +134,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     def fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Learn the weights. Float ``X`` is neither copied nor changed.
+        """Learn the weights. ``X`` is never changed, nor copied if it is large floats.
 
         Parameters
         ----------

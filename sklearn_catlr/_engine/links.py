@@ -10,6 +10,9 @@ probability cannot underflow, so the loss is finite for every finite logit.
 import numpy as np
 from scipy.special import expit
 
+VECTOR_EXP_PAYS = 600  # logits: NumPy's exp is faster than expit, but takes four calls
+LEAST_FLOAT32 = 1e-25  # a smaller error would end as a subnormal number, which is slow
+
 
 class Sigmoid:
     """Two classes: one output, and ``y`` holds 0.0 and 1.0."""
@@ -17,7 +20,15 @@ class Sigmoid:
     n_classes = 2
     n_outputs = 1
     steepest = 1 / 4  # the most curvature that the loss has along a logit
-    activate = staticmethod(expit)
+
+    def activate(self, Z: np.ndarray) -> np.ndarray:
+        if Z.size < VECTOR_EXP_PAYS:
+            return expit(Z)
+        A = np.negative(Z)
+        with np.errstate(over="ignore"):
+            np.exp(A, out=A)
+        A += 1
+        return np.reciprocal(A, out=A)
 
     def margins(self, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return by how much the true class's logit leads each other's."""
@@ -54,25 +65,33 @@ class Softmax:
         return Z[y.ravel(), np.arange(y.size)] - Z
 
     def activate(self, Z: np.ndarray) -> np.ndarray:
-        logits = self._by_model(Z)
-        A = self._by_model(np.empty(Z.shape, Z.dtype))
-        np.subtract(logits, logits.max(axis=1, keepdims=True), out=A)
+        logits = self._by_model(np.ascontiguousarray(Z))
+        A = logits - logits.max(axis=1, keepdims=True)
         np.exp(A, out=A)
         A *= 1.0 / A.sum(axis=1, keepdims=True)
         return A.reshape(Z.shape)
 
+    def _true_places(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return where the true classes are in ``A.flat``, by model and sample."""
+        starts = np.arange(0, A.size, self.n_classes * y.size)[:, None]
+        return y * y.size + np.arange(y.size) + starts
+
     def loss(
         self, Z: np.ndarray, A: np.ndarray, y: np.ndarray, share: np.ndarray
     ) -> np.ndarray:
-        Z, A = self._by_model(Z), self._by_model(A)
-        gap = Z.max(axis=1) - Z[:, y.ravel(), np.arange(y.size)]
-        return np.vecdot(gap - np.log(A.max(axis=1)), share)
+        true = self._true_places(A, y)
+        if (chances := A.take(true)).min() > LEAST_FLOAT32:
+            return -np.vecdot(np.log(chances, dtype=float), share)
+        gap = self._by_model(Z).max(axis=1) - Z.take(true)
+        return np.vecdot(gap - np.log(self._by_model(A).max(axis=1)), share)
 
     def error(self, A: np.ndarray, y: np.ndarray, share: np.ndarray) -> np.ndarray:
         """Return the derivative of the loss by the logits."""
-        dZ = self._by_model(A) * share[:, None]
-        dZ[:, y.ravel(), np.arange(y.size)] -= share
-        return dZ.reshape(A.shape)
+        dZ = np.maximum(A, LEAST_FLOAT32 if A.dtype == np.float32 else 0, order="C")
+        dZ.ravel()[self._true_places(A, y)] -= 1
+        by_model = self._by_model(dZ)
+        by_model *= share.astype(A.dtype, copy=False)[:, None]
+        return dZ
 
 
 Link = Sigmoid | Softmax

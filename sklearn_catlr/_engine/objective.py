@@ -9,7 +9,7 @@ from .data.base import Data
 from .data.sample_space import SampleSpace
 from .links import Link
 from .penalty import Ridge
-from .plan import BLOCK_LOGITS
+from .plan import TRACED_LOGITS
 from .propagate import propagate
 from .threads import blas_for
 
@@ -26,8 +26,9 @@ class Objective:
     penalty: Ridge
     fit_intercept: bool
     dtype: type  # of the products with X
+    logit_dtype: type = np.float64
 
-    traces_at_once = BLOCK_LOGITS
+    traces_at_once = TRACED_LOGITS
 
     @property
     def n_models(self) -> int:
@@ -35,6 +36,10 @@ class Objective:
 
     def in_float64(self) -> "Objective":
         return replace(self, dtype=np.float64)
+
+    def in_float32(self) -> "Objective":
+        data = self.data.in_float32()
+        return replace(self, data=data, dtype=np.float32, logit_dtype=np.float32)
 
     def running(self) -> AbstractContextManager[None]:
         return self.data.running()
@@ -54,7 +59,9 @@ class Objective:
 
     def evaluate(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each model's objective, and the gradient in the shape of weights."""
-        loss, gradient = self.data.cost_and_gradient(self.link, weights, self.dtype)
+        rounded: np.ndarray = weights.astype(self.logit_dtype, copy=False)
+        loss, gradient = self.data.cost_and_gradient(self.link, rounded, self.dtype)
+        gradient = gradient.astype(float, copy=False)
         if not self.fit_intercept:
             gradient[:, -1] = 0
         if not self.penalty.is_zero:
@@ -88,7 +95,7 @@ class SampleObjective:
         data = objective.data
         self._y, self._share = space.padded(data.y), space.padded(data.share)
         self._work = max(data.job.n_stored, space.start.size * self._y.size)
-        self.traces_at_once = max(1, BLOCK_LOGITS // space.start.size)
+        self.traces_at_once = max(1, TRACED_LOGITS // space.start.size)
         self.n_models = objective.n_models
         self.to_weights = space.to_weights
 

@@ -9,40 +9,47 @@ from typing import NamedTuple
 
 # What things cost.
 SPARSE_ENTRY_WORK = 6
-OUTPUTS_A_READ = (
-    3  # multiplying an entry by this many outputs takes as long as reading it
-)
+OUTPUTS_A_READ = 3  # multiplying an entry by this many takes as long as reading it
 LOGIT_WORK = 40  # the exponential, and all else that is done to one logit
 CALLS_WORK = 7e4  # the calls into NumPy that a pass makes beyond a sample-space step's
-STEP_WORK = 3e5  # the Python of one automatic step
+STEP_WORK = 6e5  # the Python of one automatic step
+WEIGHT_WORK = 80  # all that such a step does to one weight
+SPARSE_PRODUCT_WORK, FLOAT32_OUTPUTS_A_READ, FLOAT32_LOGIT_WORK = 3, 10, 10
 GRAM_FIXED_WORK = 2e6
 GRAM_ENTRY_WORK = 20  # allocating and copying one entry of a square matrix
 GRAM_PRODUCTS_A_READ = 7
 
 # Passes over the data.
 BLOCK_BYTES = 2**22  # of X: still in cache when the backward product reads it again
-BLOCK_LOGITS = 2**15  # keeps the temporary arrays in cache too
+TRACED_LOGITS = 2**15
+BLOCK_LOGITS = 2**16  # keeps the temporary arrays in cache too
 SHORT_BLOCK, SHORTEST_BLOCK, FORTRAN_BLOCK = 256, 16, 4096  # in rows
 ROWS_AN_OUTPUT = 4  # with fewer in a block, adding up gradients outweighs finding them
 THREADED_WORK = 4e6  # below it, waking threads costs more than it saves
 UNINTERRUPTED_WORK = 4e8  # about a tenth of a second
 
 # Working in the span of the rows.
-SMALL_GRAM, LARGEST_BASIS = 1000, 2500  # in rows
+SMALL_GRAM, LARGEST_BASIS = 1000, 3500  # in rows
+BASIS_PRODUCTS_A_READ = 20
+SPARSE_GRAM_WORK = 2  # for each stored entry and each row
+STEPS_A_FIT = 70  # on wide data, with its estimates of the Hessian counted as steps
 
 # A search's batches of fixed-rate models.
 BATCH_BYTES = 64e6
 BATCH_OUTPUTS = 512  # a wider matrix product is no faster for each model
 WORKING_COPIES = 4  # of the weights, in a step
 
-# The Hessian.
-HESSIAN_BYTES = 64e6
-MAX_HESSIAN_PASSES = 40  # dense blocks give way to sketches if they cost more than this
-CHEAP_HESSIAN_WORK = 2e8  # but never below this
-CHEAP_SAMPLE_PRODUCTS = 2e7
-FLOAT32_PAYS_PRODUCTS = 1e6
-ROWS_A_DIRECTION = 6
-MAX_RANK, FEWEST_SKETCHED_ROWS = 200, 1000
+# Automatic steps.
+SMALL_STEP_WORK = 1e6
+PAIR_WORK = 20  # for each weight, of one remembered step
+HISTORY_BYTES = 60e6
+SHORTEST_HISTORY, LONGEST_HISTORY = 5, 40
+FLOAT32_WORK = 1e6  # a shorter pass gains too little from float32
+CAST_OUTPUTS = 3  # with fewer, casting each block costs more than it saves
+FLOAT32_COPY_BYTES = 32e6
+DENSE_COPY_BYTES = 100e6  # beyond those of the sparse matrix
+ENTRIES_A_COLUMN = 20  # with more on average, empty columns cost too little to look for
+USED_COLUMNS = 0.8  # with a smaller share of them, the empty ones are dropped
 
 
 class Form(Enum):
@@ -77,6 +84,28 @@ class Job(NamedTuple):
         return _product_work(reads, self.n_outputs) + self.logit_work
 
     @property
+    def step_work(self) -> float:
+        """The time of one automatic step, whose larger products are in float32."""
+        k = self.n_outputs
+        entry = 1.5 + (k > 1) + k / FLOAT32_OUTPUTS_A_READ
+        if self.form is Form.SPARSE:
+            entry = SPARSE_ENTRY_WORK + SPARSE_PRODUCT_WORK * k
+        rows = self.n_samples * (LOGIT_WORK + FLOAT32_LOGIT_WORK * k)
+        return (
+            self.n_stored * entry + rows + WEIGHT_WORK * k * self.n_features + STEP_WORK
+        )
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a step is mostly Python, so that exactness is nearly free."""
+        return self.step_work < SMALL_STEP_WORK
+
+    def as_dense(self, n_features: int) -> "Job":
+        """Return the job on a dense matrix of this width."""
+        n_stored = self.n_samples * n_features
+        return self._replace(form=Form.DENSE, n_features=n_features, n_stored=n_stored)
+
+    @property
     def logit_work(self) -> float:
         return LOGIT_WORK * self.n_outputs * self.n_samples
 
@@ -93,10 +122,8 @@ def useful_threads(job: Job) -> int:
 
 def block_rows(job: Job, itemsize: int) -> int:
     """Return how many rows one call of `propagate` takes, at this precision."""
-    rows = max(SHORT_BLOCK, BLOCK_LOGITS // job.n_outputs)
-    if (
-        job.form is Form.SPARSE
-    ):  # each block makes a whole gradient, so must be worth one
+    rows = max(SHORT_BLOCK, BLOCK_LOGITS * 8 // itemsize // job.n_outputs)
+    if job.form is Form.SPARSE:  # a block makes a whole gradient, so must be worth one
         return max(rows, job.n_features)
     if job.pass_work <= THREADED_WORK:
         return rows
@@ -120,9 +147,26 @@ def fixed_rate_space(job: Job, n_steps: int) -> Space:
     return Space.SAMPLES if n_steps * saved_a_step > setup else Space.FEATURES
 
 
-def automatic_space(job: Job) -> Space:
-    is_wide = job.n_samples <= min(job.n_features / 2, LARGEST_BASIS)
-    return Space.ROW_BASIS if job.form is Form.DENSE and is_wide else Space.FEATURES
+def prefers_dense(job: Job) -> bool:
+    """Tell whether sparse rows are small or full enough to be faster as dense ones."""
+    dense = job.as_dense(job.n_features)
+    extra_bytes = job.itemsize * (dense.n_stored - job.n_stored)
+    return extra_bytes <= DENSE_COPY_BYTES and dense.step_work < job.step_work
+
+
+def automatic_space(job: Job, n_fits: int = 1) -> Space:
+    """Return where this many fits cost least, with the making of a basis included."""
+    n = job.n_samples
+    if job.form is Form.DASK or n > min(job.n_features, LARGEST_BASIS):
+        return Space.FEATURES
+    gram = n * job.n_stored / BASIS_PRODUCTS_A_READ
+    if job.form is Form.SPARSE:
+        gram = n * job.n_stored * SPARSE_GRAM_WORK
+    setup = (
+        GRAM_FIXED_WORK + gram + n * n * (n / BASIS_PRODUCTS_A_READ + GRAM_ENTRY_WORK)
+    )
+    saved = n_fits * STEPS_A_FIT * (job.step_work - job.as_dense(n).step_work)
+    return Space.ROW_BASIS if saved > setup else Space.FEATURES
 
 
 def uninterrupted_steps(job: Job, space: Space) -> int:
@@ -138,24 +182,19 @@ def models_a_batch(job: Job, n_checkpoints: int) -> int:
     return max(1, int(min(BATCH_BYTES / model_bytes, BATCH_OUTPUTS / job.n_outputs)))
 
 
-class HessianPlan(NamedTuple):
-    rank: int | None  # of each block's sketch; None for dense blocks
-    fraction: float  # of the rows, to estimate it from
-    price: float  # of one estimate, in steps
-    float32: bool
+def history_length(job: Job) -> int:
+    """Return how many steps L-BFGS remembers: no more than a pass's time can read."""
+    n_weights = job.n_outputs * (job.n_features + 1)
+    affordable = min(job.step_work / PAIR_WORK, HISTORY_BYTES / 16) / n_weights
+    return int(min(max(affordable, SHORTEST_HISTORY), LONGEST_HISTORY))
 
 
-def hessian_plan(job: Job) -> HessianPlan:
-    n, d, k = job.n_samples, job.n_features, job.n_outputs
-    rank = None
-    n_rows = min(n, max(ROWS_A_DIRECTION * d, CHEAP_SAMPLE_PRODUCTS / (k * d * d)))
-    work = k * d * (n_rows * (d / 20 + 10) + d * d / 40 + 20 * d)
-    affordable = max(MAX_HESSIAN_PASSES * job.pass_work, CHEAP_HESSIAN_WORK)
-    if 4 * k * d * d > HESSIAN_BYTES or work > affordable:
-        rank = int(min(MAX_RANK, n, d, HESSIAN_BYTES / (12 * k * d)))
-        n_rows = min(n, max(ROWS_A_DIRECTION * rank, FEWEST_SKETCHED_ROWS))
-        work = k * d * (n_rows * (rank / 5 + 10) + rank**2)
-        if job.form is Form.SPARSE:  # a dense sketch would cost more than the data
-            rank, work = 0, job.pass_work
-    price = 1 + work / (job.pass_work + STEP_WORK)
-    return HessianPlan(rank, n_rows / n, price, n * d * d * k >= FLOAT32_PAYS_PRODUCTS)
+def copies_to_float32(job: Job) -> bool:
+    return job.form is not Form.DASK and 4 * job.n_stored <= FLOAT32_COPY_BYTES
+
+
+def descends_in_float32(job: Job) -> bool:
+    is_cheap = (
+        job.itemsize == 4 or job.n_outputs >= CAST_OUTPUTS or copies_to_float32(job)
+    )
+    return is_cheap and job.pass_work > FLOAT32_WORK

@@ -11,8 +11,9 @@ from . import plan
 from .data.base import Data
 from .data.blocks import Rows, as_block
 from .data.in_memory import InMemory
-from .data.row_basis import RowBasis
+from .data.reduced import Reduced
 from .data.sample_space import SampleSpace
+from .hessian.schedule import Hessian
 from .links import link_for
 from .objective import Objective, SampleObjective
 from .optimize import StepRule
@@ -87,32 +88,59 @@ def fixed_rate_rule(
     return FixedRate(in_samples, samples.start, rate, at_once, costed)
 
 
-def basis_for(objective: Objective) -> RowBasis | None:
-    """Return the basis to descend in, which also serves any stronger penalty."""
-    if plan.automatic_space(objective.data.job) is not plan.Space.ROW_BASIS:
+def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
+    """Return the rows to descend on, which also serve any stronger penalty."""
+    data = objective.data
+    if not isinstance(data, InMemory):
         return None
-    least_alpha = objective.penalty.curvature / objective.data.share.max()
-    return RowBasis.of(_dense_rows(objective), least_alpha)
+    least_alpha = objective.penalty.curvature / data.share.max()
+    with np.errstate(all="ignore"):
+        return Reduced(data.job, data.rows.X, least_alpha, n_fits)
 
 
-def automatic_rule(
-    objective: Objective, start: np.ndarray, tol: float, basis: RowBasis | None
-) -> StepRule:
+class Relay:
+    """Automatic descents on the same rows and classes, which pass their Hessian on."""
+
+    def __init__(self, reduced: Reduced | None) -> None:
+        self._reduced = reduced
+        self._hessian: Hessian | None = None
+
+    def coordinates(self, weights: np.ndarray) -> np.ndarray:
+        return self._reduced.to_coordinates(weights) if self._reduced else weights
+
+    def rule(
+        self,
+        objective: Objective,
+        start: np.ndarray,
+        tol: float,
+        is_alike: bool = False,
+    ) -> QuasiNewton:
+        """``start`` is in `coordinates`. If the last penalty was alike, say so."""
+        if reduced := self._reduced:
+            whole = objective.data
+            job = reduced.job._replace(n_outputs=whole.job.n_outputs)
+            data = InMemory(job, Rows(reduced.X, whole.y, whole.share))
+            objective = replace(objective, data=data, dtype=data.dtype)
+        if self._hessian is None:
+            self._hessian = Hessian(objective)
+        else:
+            self._hessian.hand_over(is_outdated=not is_alike)
+        to_weights = reduced.to_weights if reduced else np.asarray
+        return QuasiNewton(objective, start, tol, self._hessian, to_weights)
+
+
+def automatic_rule(objective: Objective, start: np.ndarray, tol: float) -> StepRule:
     if objective.link.n_classes == 1:
         return Certain(objective)
-    if basis is None:
-        return QuasiNewton(objective, start, tol)
-    whole = objective.data
-    data = _data(basis.square, whole.y, whole.share, whole.job.n_outputs)
-    reduced = replace(objective, data=data, dtype=data.dtype)
-    return QuasiNewton(reduced, basis.to_coordinates(start), tol, basis.to_weights)
+    relay = Relay(reduced_for(objective))
+    return relay.rule(objective, relay.coordinates(start), tol)
 
 
 def fit_rule(
     objective: Objective, start: np.ndarray, rate: float | str, n_steps: int, tol: float
 ) -> StepRule:
     if isinstance(rate, str):
-        return automatic_rule(objective, start, tol, basis_for(objective))
+        return automatic_rule(objective, start, tol)
     return fixed_rate_rule(objective, start, rate, n_steps)
 
 

@@ -19,7 +19,7 @@ Source = str | os.PathLike[str] | Image.Image
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "PPM")
 _SUBBYTE_GREY = {"L;2": 85, "L;4": 17}
 _OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-_DEEP_COLOUR = ("RGB;16", "RGBA;16", "RGBX;16")
+_DEEP_COLOUR = ("RGB;16", "RGBA;16", "RGBX;16", "R;16")  # the last is in planes
 
 
 class Decoded(NamedTuple):
@@ -65,7 +65,9 @@ def load(image: Image.Image) -> None:
     """Decode in place, with a PNG's colour key on the scale of its pixels."""
     stored_as, key = _stored_as(image), image.info.get("transparency")
     if stored_as == "R" and tiff_tag(image, TiffImagePlugin.BITSPERSAMPLE) != 8:
-        raise ValueError("Pillow scrambles TIFFs of 16-bit colour in separate planes")
+        raise ValueError(
+            "this Pillow scrambles TIFFs of 16-bit colour in separate planes"
+        )
     if isinstance(image, ImageFile.ImageFile):
         # Given a name, Pillow maps the file, and scrambles a sideways TIFF.
         name, image.filename = image.filename, ""
@@ -85,14 +87,13 @@ def load(image: Image.Image) -> None:
 
 def _low_bytes(image: ImageFile.ImageFile) -> np.ndarray:
     """Return the half of 16-bit colour that Pillow drops, by misnaming its order."""
-    stored_as = _stored_as(image)
-    swapped = stored_as[:-1] + _OTHER_BYTE_ORDER[stored_as[-1]]
-    image.tile = [
-        tile._replace(
-            args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
-        )
-        for tile in image.tile
-    ]
+
+    def swapped(arguments: tuple[object, ...] | str | None) -> tuple[object, ...] | str:
+        if isinstance(arguments, tuple):
+            return swapped(str(arguments[0])), *arguments[1:]
+        return str(arguments)[:-1] + _OTHER_BYTE_ORDER[str(arguments)[-1]]
+
+    image.tile = [tile._replace(args=swapped(tile.args)) for tile in image.tile]
     return np.asarray(image)[..., :3]
 
 

@@ -6,36 +6,52 @@ from typing import ClassVar, Self, TypeAlias
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.callback import CallbackContext, CallbackSupportMixin, with_callbacks
-from sklearn.metrics import check_scoring
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.model_selection import BaseCrossValidator, ParameterGrid, check_cv
 from sklearn.utils import assert_all_finite
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    process_routing,
+)
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifier import GDLogisticRegression
 from .._classifier.checks import check_features, check_labels, check_weights
 from .._classifier.classes import ClassWeight, encode, sorted_classes
 from .._classifier.predictions import LinearClassifier
-from .._classifier.progress import MAX_TASKS
-from .._support.arrays import Matrix, MatrixLike, is_dask
+from .._support.arrays import MatrixLike, is_dask
 from .._support.guards import all_or_nothing
-from .folds import Fold, Samples, make_folds
-from .grid import Candidate, Grid
-from .results import Params, check_results, results_table
-from .running import results_of
-from .scoring import HeldOut, Scorer
+from .fits import Setting
+from .folds import Samples, make_folds
+from .progress import SearchProgress
+from .results import Params, check_edge, check_results, results_table
+from .scorers import (
+    SOLE,
+    Judge,
+    Metadata,
+    Scoring,
+    as_scorer,
+    by_name,
+    is_routing,
+    is_several,
+    weights_for,
+)
+from .scoring import HeldOut
+from .trials import WALKED_LOSS, Trials
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
 
-DEFAULT_ALPHAS = (1e4, 1e3, 1e2, 10.0, 1.0, 0.1, 0.01)  # a tie goes to the strongest
+LOG_LOSS = "neg_log_loss"
 
 
 class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
-    """A grid search over `GDLogisticRegression` that shares work between its fits.
+    """A search over `GDLogisticRegression` that shares work between its fits.
 
-    It gives what ``GridSearchCV(GDLogisticRegression(), grid)`` gives, where the grid
-    has a key for each of the first three parameters that is set, and it refits the
-    winner on all the data.
+    With no arguments it finds ``alpha``: it starts from the scale of the data, and goes
+    on until the least log loss is bracketed. Given ``alphas`` or numeric rates, it
+    gives what ``GridSearchCV(GDLogisticRegression(), grid)`` gives, where the grid has
+    a key for each list that is set. It refits the winner on all the data.
 
     Parameters
     ----------
@@ -45,16 +61,20 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         Values for ``num_iterations``. None leaves it at 2000.
     alphas : sequence of floats, default=None
         Values for ``alpha``. With None, numeric rates have no penalty, and otherwise
-        the powers of ten from 10,000 down to 0.01 are searched.
+        the search finds its own.
     cv : int, splitter or iterable of splits, default=5
         An int means that many stratified folds.
-    scoring : str or callable, default=None
-        One scikit-learn scorer. None is accuracy.
+    scoring : str, callable, list or dict, default=None
+        One scikit-learn scorer or several, as in ``GridSearchCV``. None is log loss if
+        the search finds its own alphas, and accuracy otherwise.
+    refit : True or str, default=True
+        Of several scorers, the name of the one that chooses. True is the first.
     n_jobs : int, default=None
         How many folds or batches run at once, on threads. A large fit already uses
         every core, so this helps mid-sized data most.
     tol : float, default=1e-6
-        As in `GDLogisticRegression`.
+        As in `GDLogisticRegression`. While the search finds its own alphas, it solves
+        the folds only as far as their ranking needs.
     fit_intercept : bool, default=True
         As in `GDLogisticRegression`.
     class_weight : dict, "balanced" or None, default=None
@@ -74,8 +94,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     best_estimator_ : GDLogisticRegression
         The winner, refitted. Its ``coef_``, ``intercept_``, ``classes_``, ``n_iter_``
         and ``loss_curve_`` are attributes of the search too.
-    scorer_ : callable
-        The scorer, which ``score`` also uses.
+    scorer_ : callable or dict
+        The scorer, or each of them by name.
     n_splits_ : int
         The number of folds.
 
@@ -83,6 +103,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     -----
     ConvergenceWarning
         Once, naming the candidates whose own fits would have warned on some fold.
+    UserWarning
+        If the winner has the largest of the given ``alphas``, or the smallest above 0.
 
     Examples
     --------
@@ -94,6 +116,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
+    refit: bool | str = True  # for pickles that lack it
 
     def __init__(
         self,
@@ -102,7 +125,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         alphas: Sequence[float] | None = None,
         *,
         cv: Splits = 5,
-        scoring: str | Scorer | None = None,
+        scoring: Scoring | None = None,
+        refit: bool | str = True,
         n_jobs: int | None = None,
         tol: float = 1e-6,
         fit_intercept: bool = True,
@@ -113,25 +137,41 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self.alphas = alphas
         self.cv = cv
         self.scoring = scoring
+        self.refit = refit
         self.n_jobs = n_jobs
         self.tol = tol
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
-    def _params(self) -> list[Params]:
+    def _grid(self) -> dict[str, list[object]]:
         given = {
             "learning_rate": self.learning_rates,
             "num_iterations": self.num_iterations,
             "alpha": self.alphas,
         }
-        grid: dict[str, list[object]] = {
+        return {
             name: [values] if np.isscalar(values) else list(values)
             for name, values in given.items()
             if values is not None
         }
-        if grid.get("learning_rate", ["auto"]) == ["auto"]:
-            grid.setdefault("alpha", list(DEFAULT_ALPHAS))
-        return list(ParameterGrid(grid))
+
+    def _finds_alphas(self) -> bool:
+        grid = self._grid()
+        return "alpha" not in grid and grid.get("learning_rate", ["auto"]) == ["auto"]
+
+    def _scoring(self) -> Scoring:
+        if self.scoring is not None:
+            return self.scoring
+        return LOG_LOSS if self._finds_alphas() else "accuracy"
+
+    def _chooser(self, names: Iterable[str]) -> str:
+        """Return the name of the score that picks the winner."""
+        names = list(names)
+        if self.refit is True or (isinstance(self.refit, str) and names == [SOLE]):
+            return names[0]
+        if isinstance(self.refit, str) and self.refit in names:
+            return self.refit
+        raise ValueError(f"refit must be True or one of {names}, got {self.refit!r}.")
 
     def _candidate(self, params: Params) -> GDLogisticRegression:
         model = GDLogisticRegression(
@@ -143,71 +183,47 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         model._check_params()
         return model
 
-    def _run(
-        self,
-        X: Matrix,
-        models: list[GDLogisticRegression],
-        folds: list[Fold],
-        held_out: HeldOut,
-        data: dict[str, object],
-    ) -> tuple[np.ndarray, np.ndarray, CallbackContext]:
-        """Return each fit's score and soundness, and the callback context."""
-        plain = [
-            Candidate(m.learning_rate, int(m.num_iterations), m._alpha())
-            for m in models
-        ]
-        grid = Grid(X, plain, self.tol, self.fit_intercept)
-        n_workers = grid.workers(effective_n_jobs(self.n_jobs))
-        tasks = list(grid.tasks(folds, n_workers))
-        stride = -(-len(tasks) // MAX_TASKS)
-        context = self._init_callback_context(max_subtasks=len(tasks) // stride)
-        context.call_on_fit_task_begin(estimator=self, **data)
-        scores = np.full((len(models), len(folds)), np.nan)
-        sound = np.ones(scores.shape, bool)
-        with results_of(tasks, n_workers) as results:
-            for count, fitted in enumerate(results, 1):
-                cells = [f.candidate for f in fitted], [f.fold.number for f in fitted]
-                scores[cells] = held_out.scores(fitted, models)
-                sound[cells] = [fit.sound for fit in fitted]
-                if not count % stride:
-                    task = context.subcontext(task_name="candidates")
-                    task.call_on_fit_task_begin(estimator=self, **data)
-                    task.call_on_fit_task_end(estimator=self, **data)
-        return scores, sound, context
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return where metadata goes: to the splitter, and to each scorer."""
+        router = MetadataRouter(owner=self).add_self_request(self)
+        router.add(
+            splitter=self.cv,
+            method_mapping=MethodMapping().add(caller="fit", callee="split"),
+        )
+        to_score = MethodMapping().add(caller="fit", callee="score")
+        to_score.add(caller="score", callee="score")
+        for name, given in by_name(self._scoring()).items():
+            router.add(**{f"scorer_{name}": as_scorer(given)}, method_mapping=to_score)
+        return router
 
-    @all_or_nothing
-    @with_callbacks
-    def fit(
+    def _route(
+        self, method: str, metadata: Metadata
+    ) -> tuple[dict[str, Judge], Metadata]:
+        """Return the scorers with their metadata, and the splitter's."""
+        metadata = {name: each for name, each in metadata.items() if each is not None}
+        routed = process_routing(self, method, **metadata) if is_routing() else None
+        if routed is None and (unknown := set(metadata) - {"sample_weight", "groups"}):
+            raise ValueError(
+                f"To pass {sorted(unknown)} to a scorer, first call "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        judges = {}
+        for name, given in by_name(self._scoring()).items():
+            scorer = as_scorer(given)
+            if routed is None:
+                own = weights_for(scorer, metadata.get("sample_weight"))
+            else:
+                own = routed[f"scorer_{name}"].score
+            judges[name] = Judge(given, scorer, own)
+        return judges, routed.splitter.get("split", {}) if routed else {}
+
+    def _prepare(
         self,
         X: MatrixLike,
         y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Score every candidate on every fold, then refit the best.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            The features.
-        y : array-like of shape (n_samples,)
-            The labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Weights, for both fitting and scoring.
-        groups : array-like of shape (n_samples,), default=None
-            For a splitter such as ``GroupKFold``.
-
-        Returns
-        -------
-        self : GDLogisticRegressionCV
-        """
-        params = self._params()
-        models = [self._candidate(each) for each in params]
-        if isinstance(self.scoring, list | tuple | set | dict):
-            raise ValueError(
-                "scoring must be one scorer. For several, use GridSearchCV."
-            )
-        self.scorer_ = check_scoring(models[0], self.scoring or "accuracy")
+        sample_weight: ArrayLike | None,
+        for_splitter: Metadata,
+    ) -> tuple[Setting, Samples]:
         if is_dask(X):
             raise TypeError(
                 "The search needs X in memory: pass a sample, X[:n].compute()."
@@ -221,41 +237,104 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         )
         samples = Samples(classes, encode(labels, classes), weights, self.class_weight)
         splitter = check_cv(self.cv, labels, classifier=True)
-        folds = make_folds(splitter.split(rows, labels, groups), samples)
-        scorer = None if self.scoring in (None, "accuracy") else self.scorer_
-        held_out = HeldOut(rows, X, samples, sample_weight is not None, scorer)
-        scores, sound, context = self._run(
-            rows, models, folds, held_out, {"X": X, "y": y}
-        )
+        folds = make_folds(splitter.split(rows, labels, **for_splitter), samples)
+        n_jobs = effective_n_jobs(self.n_jobs)
+        return Setting(rows, folds, self.fit_intercept, n_jobs), samples
 
-        check_results(params, scores, sound)
-        self.cv_results_, self.n_splits_ = results_table(params, scores), len(folds)
-        self.best_index_ = int(np.nanargmax(scores.mean(axis=1)))
-        self.best_params_ = params[self.best_index_]
-        self.best_score_ = float(scores.mean(axis=1)[self.best_index_])
-        self.best_estimator_ = models[self.best_index_].fit(X, labels, sample_weight)
-        for name in ("coef_", "intercept_", "classes_", "n_iter_", "loss_curve_"):
-            setattr(self, name, getattr(self.best_estimator_, name))
-        context.call_on_fit_task_end(
-            estimator=self, X=X, y=y, reconstruction_attributes={}
+    @all_or_nothing
+    @with_callbacks
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **metadata: object,
+    ) -> Self:
+        """Score every candidate on every fold, then refit the best.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights, for both fitting and scoring.
+        groups : array-like of shape (n_samples,), default=None
+            For a splitter such as ``GroupKFold``.
+        **metadata
+            With metadata routing enabled, what the scorers or the splitter request.
+
+        Returns
+        -------
+        self : GDLogisticRegressionCV
+        """
+        grid = list(ParameterGrid(self._grid()))
+        metadata |= {"sample_weight": sample_weight, "groups": groups}
+        judges, for_splitter = self._route("fit", metadata)
+        # Bad parameters are refused before any work.
+        self._chooser(judges)
+        for params in grid:
+            self._candidate(params)
+        scorers = {name: judge.scorer for name, judge in judges.items()}
+        self.scorer_ = scorers if is_several(self.scoring) else scorers[SOLE]
+        setting, samples = self._prepare(
+            X, y, sample_weight, {"groups": groups, **for_splitter}
         )
+        if walks := self._finds_alphas():
+            judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(LOG_LOSS), {})
+        held_out, progress = (
+            HeldOut(setting.X, X, samples, judges),
+            SearchProgress(self, X, y),
+        )
+        trials = Trials(setting, held_out, self._candidate, progress)
+        if walks:
+            results = trials.try_walks(grid, self.tol, self._chooser)
+        else:
+            results = trials.try_grid(grid, self.tol)
+
+        chooser = self._chooser(results.scores)
+        check_results(results, chooser)
+        means = results.scores[chooser].mean(axis=1)
+        self.cv_results_, self.n_splits_ = results_table(results), len(setting.folds)
+        self.best_index_ = int(np.nanargmax(means))
+        self.best_params_ = results.params[self.best_index_]
+        self.best_score_ = float(means[self.best_index_])
+        if not walks:
+            check_edge(results.params, self.best_params_)
+        best = self._candidate(self.best_params_)
+        self.best_estimator_ = best.fit(X, samples.classes[samples.y], sample_weight)
+        for name in ("coef_", "intercept_", "classes_", "n_iter_", "loss_curve_"):
+            setattr(self, name, getattr(best, name))
+        progress.finish()
         return self
 
     def score(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        **metadata: object,
     ) -> float:
-        """Score with the search's own scorer, as ``GridSearchCV`` does.
+        """Return the accuracy or, if ``scoring`` is given, the score that chooses.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), default=None
+        **metadata
+            With metadata routing enabled, what the scorer requests.
 
         Returns
         -------
         score : float
         """
         check_is_fitted(self)
-        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self.scorer_(self.best_estimator_, X, y, **weighted)
+        judges, _ = self._route("score", {"sample_weight": sample_weight, **metadata})
+        if self.scoring is None:
+            return super().score(X, y, sample_weight)
+        judge = judges[self._chooser(judges)]
+        score = judge.scorer(self.best_estimator_, X, y, **judge.metadata)
+        return score[self._chooser(score)] if isinstance(score, dict) else score

@@ -1,6 +1,7 @@
 """A search's scores as GridSearchCV lays them out, and what to warn of in them."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
@@ -13,21 +14,28 @@ Params = dict[str, float | str]
 MOST_NAMED = 8  # candidates, in one warning
 
 
-def results_table(params: list[Params], scores: np.ndarray) -> dict[str, object]:
+class Results(NamedTuple):
+    params: list[Params]
+    scores: dict[str, np.ndarray]  # by the scorer's name, each (candidates, folds)
+    sound: np.ndarray  # whether each candidate's fits all ended with no warning
+
+
+def results_table(results: Results) -> dict[str, object]:
     """Return ``cv_results_``. Candidates with a missing score share the last rank."""
-    results: dict[str, object] = {}
-    for name in params[0]:
-        values = [candidate[name] for candidate in params]
+    table: dict[str, object] = {}
+    for name in results.params[0]:
+        values = [candidate[name] for candidate in results.params]
         dtype = object if "auto" in values else None
-        results[f"param_{name}"] = np.ma.MaskedArray(values, mask=False, dtype=dtype)
-    results["params"] = params
-    for number, column in enumerate(scores.T):
-        results[f"split{number}_test_score"] = column
-    means = results["mean_test_score"] = scores.mean(axis=1)
-    results["std_test_score"] = scores.std(axis=1)
-    ranks = rankdata(-np.where(np.isnan(means), -np.inf, means), method="min")
-    results["rank_test_score"] = ranks.astype(np.int32)
-    return results
+        table[f"param_{name}"] = np.ma.MaskedArray(values, mask=False, dtype=dtype)
+    table["params"] = results.params
+    for name, scores in results.scores.items():
+        for number, column in enumerate(scores.T):
+            table[f"split{number}_test_{name}"] = column
+        means = table[f"mean_test_{name}"] = scores.mean(axis=1)
+        table[f"std_test_{name}"] = scores.std(axis=1)
+        ranks = rankdata(-np.where(np.isnan(means), -np.inf, means), method="min")
+        table[f"rank_test_{name}"] = ranks.astype(np.int32)
+    return table
 
 
 def _rate_first(params: Params) -> list[tuple[str, float | str]]:
@@ -43,9 +51,10 @@ def _named(params: list[Params], chosen: np.ndarray) -> str:
     return "; ".join(names[:MOST_NAMED]) + more
 
 
-def check_results(params: list[Params], scores: np.ndarray, sound: np.ndarray) -> None:
+def check_results(results: Results, chooser: str) -> None:
     """Refuse a search with no winner, and name the candidates not to be believed."""
-    spoiled = np.isnan(scores).any(axis=1)
+    params, sound = results.params, results.sound
+    spoiled = np.isnan(results.scores[chooser]).any(axis=1)
     if spoiled.all():
         raise ValueError(
             "No candidate has a score on every fold: the fits overflowed, or the "
@@ -57,7 +66,7 @@ def check_results(params: list[Params], scores: np.ndarray, sound: np.ndarray) -
             f"{_named(params, spoiled)}."
         )
         warnings.warn(message, FitFailedWarning, stacklevel=5)
-    if (unsound := ~sound.all(axis=1) & ~spoiled).any():
+    if (unsound := ~sound & ~spoiled).any():
         outcome = (
             "fit diverged, oscillated or ended short of an optimum on some fold, so "
             "its score says little."
@@ -65,3 +74,17 @@ def check_results(params: list[Params], scores: np.ndarray, sound: np.ndarray) -
         python = f"At {_named(params, unsound)}, the {outcome}"
         message = advice("", python=python, command=f"A trial {outcome}")
         warnings.warn(ConvergenceWarning(message), stacklevel=5)
+
+
+def check_edge(params: list[Params], best: Params) -> None:
+    """Warn if a better penalty may lie beyond the grid."""
+    alphas = {each.get("alpha") for each in params}
+    numbers = [alpha for alpha in alphas if not isinstance(alpha, str | None)]
+    alpha = best.get("alpha")
+    if len(numbers) > 1 and alpha != 0 and alpha in (min(numbers), max(numbers)):
+        beyond = "smaller" if alpha == min(numbers) else "larger"
+        message = (
+            f"The best alpha, {alpha:g}, is on the edge of the grid, so a {beyond} one "
+            'may be better. Widen alphas, or under "auto" leave it out.'
+        )
+        warnings.warn(message, stacklevel=5)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._engine.optimize import StepRule
 from .._engine.threads import Workers, hold_blas, threads_allowed
-from .grid import Fitted, Task
+from .fits import Fitted, Task
 
 AHEAD = 2  # tasks begun for each worker: keeps it busy, and few results in memory
 

@@ -1,103 +1,102 @@
 """Scoring a search's fitted weights on held-out rows, as GridSearchCV would."""
 
-import inspect
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
-from sklearn import get_config
+from numpy.typing import ArrayLike
+from scipy.special import log_expit, log_softmax
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import validate_data
 
 from .._classifier import GDLogisticRegression
 from .._classifier.predictions import class_indices, fitted_attributes
 from .._engine.data.blocks import linear
+from .._engine.threads import blas_for
 from .._support.arrays import Matrix, MatrixLike
+from .fits import Fitted
 from .folds import Fold, Samples
-from .grid import Fitted
+from .scorers import Judge, Metadata
 
-Scorer = Callable[..., float]
+Scores = dict[str, float]  # by the scorer's name; one that failed is missing
 
 LOGITS_AT_ONCE = 2**22
 
 
-def takes_weights(scorer: Scorer) -> bool:
-    routing = get_routing_for_object(scorer)
-    if get_config()["enable_metadata_routing"]:
-        return bool(routing.consumes("score", ["sample_weight"]))
-    if hasattr(scorer, "set_score_request"):  # made by scikit-learn, around a metric
-        return "sample_weight" in routing.score.requests
-    return "sample_weight" in inspect.signature(scorer).parameters
+def _is_right(Z: np.ndarray, y: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return class_indices(Z) == y
+
+
+def _log_chance(Z: np.ndarray, y: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if len(Z) == 1:
+        logs = log_expit(Z[0] * (2 * y - 1))
+    else:
+        logs = log_softmax(Z, axis=0)[y, np.arange(len(y))]
+    return logs.clip(np.log(np.finfo(dtype).eps))  # as scikit-learn does
+
+
+# The scorers that are a mean over rows, and are computed for many candidates at once.
+IN_BULK = {"accuracy": _is_right, "neg_log_loss": _log_chance}
 
 
 class HeldOut:
-    """The data of a search, and its candidates' scores on each fold.
-
-    ``scorer`` is None for accuracy, which is computed for many candidates at once.
-    """
+    """The data of a search, and its candidates' scores on each fold."""
 
     def __init__(
         self,
         X: Matrix,
         original_X: MatrixLike,
         samples: Samples,
-        is_weighted: bool,
-        scorer: Scorer | None,
+        judges: dict[str, Judge],
     ) -> None:
-        self._X, self._samples, self._scorer = X, samples, scorer
+        self._X, self._samples, self.names = X, samples, list(judges)
+        self._in_bulk = {
+            name: IN_BULK[judge.given]
+            for name, judge in judges.items()
+            if isinstance(judge.given, str) and judge.given in IN_BULK
+        }
+        self._others = {n: j for n, j in judges.items() if n not in self._in_bulk}
         # A scorer may need a table's column names.
         self._scorer_X = original_X if hasattr(original_X, "columns") else X
-        self._is_weighted = is_weighted and (scorer is None or takes_weights(scorer))
-        if (
-            is_weighted
-            and not self._is_weighted
-            and not get_config()["enable_metadata_routing"]
-        ):
-            message = "The scorer takes no sample_weight, so scores are unweighted."
-            warnings.warn(message, stacklevel=5)
 
     def scores(
         self, fitted: list[Fitted], models: list[GDLogisticRegression]
-    ) -> np.ndarray:
-        """Return each fit's score, or NaN. ``models`` are the unfitted candidates."""
-        scores, largest = np.full(len(fitted), np.nan), np.finfo(self._X.dtype).max
-        by_fold: dict[Fold, list[int]] = defaultdict(list)
-        for place, fit in enumerate(fitted):
-            if np.abs(fit.weights).max() < largest:
-                by_fold[fit.fold].append(place)
-        for fold, places in by_fold.items():
-            fits = [fitted[place] for place in places]
-            if self._scorer is None:
-                scores[places] = self._accuracies(fits, fold.test)
-            else:
-                X = _safe_indexing(self._scorer_X, fold.test)
-                scores[places] = [
-                    self._by_scorer(
-                        self._scorer, self._model(fit, models), X, fold.test
-                    )
-                    for fit in fits
-                ]
-        return scores
+    ) -> Iterator[tuple[Fitted, Scores]]:
+        """Yield the fits that did not overflow. ``models`` are the candidates."""
+        by_fold: dict[Fold, list[Fitted]] = defaultdict(list)
+        for fit in fitted:
+            if np.abs(fit.weights).max() < np.finfo(self._X.dtype).max:
+                by_fold[fit.fold].append(fit)
+        for fold, fits in by_fold.items():
+            X = _safe_indexing(self._scorer_X, fold.test) if self._others else None
+            for fit, scores in zip(fits, self._means(fits, fold.test), strict=True):
+                if self._others:
+                    scores |= self._by_scorers(self._model(fit, models), X, fold.test)
+                yield fit, scores
 
-    @np.errstate(all="ignore")  # what goes wrong here ends as a NaN score
-    def _accuracies(self, fits: list[Fitted], test: np.ndarray) -> list[float]:
-        X, y, weights = (
-            self._X[test],
-            self._samples.y[test],
-            self._samples.weights[test],
-        )
-        step = max(1, LOGITS_AT_ONCE // (len(test) * len(self._samples.classes)))
+    @np.errstate(all="ignore")  # what goes wrong here ends as a missing score
+    def _means(self, fits: list[Fitted], test: np.ndarray) -> list[Scores]:
+        if not self._in_bulk:
+            return [{} for _ in fits]
+        classes, y, weights, _ = self._samples
+        X, y, weights = self._X[test], y[test], weights[test]
+        step = max(1, LOGITS_AT_ONCE // (len(test) * len(classes)))
         scores = []
         for start in range(0, len(fits), step):
             W = np.array([fit.weights for fit in fits[start : start + step]])
             flat = W.reshape(-1, W.shape[2])
-            for Z in linear(X, flat[:, :-1], flat[:, -1]).reshape(*W.shape[:2], -1):
-                right = (class_indices(Z) == y) * weights
+            with blas_for(X.size * len(flat)):
+                logits = linear(X, flat[:, :-1], flat[:, -1])
+            for Z in logits.reshape(*W.shape[:2], -1):
+                measures = self._in_bulk if np.isfinite(Z).all() else {}
                 scores.append(
-                    right.sum() / weights.sum() if np.isfinite(Z).all() else np.nan
+                    {
+                        name: (measure(Z, y, X.dtype) * weights).sum() / weights.sum()
+                        for name, measure in measures.items()
+                    }
                 )
         return scores
 
@@ -110,39 +109,43 @@ class HeldOut:
         validate_data(model, self._scorer_X, skip_check_array=True)
         return model
 
-    def _by_scorer(
-        self,
-        scorer: Scorer,
-        model: GDLogisticRegression,
-        X: MatrixLike,
-        test: np.ndarray,
-    ) -> float:
-        classes, y, weights, _ = self._samples
-        weighting = {"sample_weight": weights[test]} if self._is_weighted else {}
-        try:
-            try:
-                return scorer(model, X, classes[y[test]], **weighting)
-            except ValueError:
-                absent = np.setdiff1d(np.arange(len(classes)), y[test])
-                if not len(absent):
-                    raise
-                return self._against_all_classes(scorer, model, test, absent)
-        except Exception as error:
-            warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
-            return np.nan
+    def _of_rows(self, metadata: Metadata, rows: np.ndarray) -> Metadata:
+        """Return these rows of whatever has a value for each."""
+        return {
+            name: _safe_indexing(value, rows)
+            if np.shape(cast(ArrayLike, value))[:1] == self._samples.y.shape
+            else value
+            for name, value in metadata.items()
+        }
 
-    def _against_all_classes(
-        self,
-        scorer: Scorer,
-        model: GDLogisticRegression,
-        test: np.ndarray,
-        absent: np.ndarray,
-    ) -> float:
-        """Score with a weightless row of each absent class, which log loss needs."""
-        classes, y, weights, _ = self._samples
-        own = weights[test] if self._is_weighted else np.ones(len(test))
-        X = _safe_indexing(
-            self._scorer_X, np.append(test, test[:1].repeat(len(absent)))
-        )
-        labels = classes[np.append(y[test], absent)]
-        return scorer(model, X, labels, sample_weight=np.pad(own, (0, len(absent))))
+    def _by_scorers(
+        self, model: GDLogisticRegression, X: MatrixLike, test: np.ndarray
+    ) -> Scores:
+        scores: Scores = {}
+        for name, judge in self._others.items():
+            try:
+                score = self._by_scorer(judge, model, X, test)
+            except Exception as error:
+                warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
+            else:
+                scores |= score if isinstance(score, dict) else {name: score}
+        return scores
+
+    def _by_scorer(
+        self, judge: Judge, model: GDLogisticRegression, X: MatrixLike, test: np.ndarray
+    ) -> float | Scores:
+        classes, y = self._samples[:2]
+        metadata = self._of_rows(judge.metadata, test)
+        try:
+            return judge.scorer(model, X, classes[y[test]], **metadata)
+        except ValueError:
+            absent = np.setdiff1d(np.arange(len(classes)), y[test])
+            if not len(absent):
+                raise
+        # Scorers of probabilities need every class, so add a weightless row of each.
+        weights = np.asarray(metadata.get("sample_weight", np.ones(len(test))))
+        rows = np.append(test, test[:1].repeat(len(absent)))
+        metadata = self._of_rows(judge.metadata, rows)
+        metadata["sample_weight"] = np.pad(weights, (0, len(absent)))
+        X, labels = _safe_indexing(self._scorer_X, rows), np.append(y[test], absent)
+        return judge.scorer(model, X, classes[labels], **metadata)

@@ -1,6 +1,6 @@
 """Progress bars, drawn on standard error and only where someone is watching."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol, Self, TypeVar
 
@@ -41,8 +41,11 @@ def in_batches(
 
 
 @contextmanager
-def waiting(label: str) -> Iterator[None]:
-    """Show a moving bar and a clock, for work of unknown length."""
+def waiting(label: str) -> Iterator[Callable[[str], None]]:
+    """Show a moving bar and a clock, for work of unknown length.
+
+    Yield a function that changes the label.
+    """
     with _progress_bar() as bar:
-        bar.add_task(label, total=None)
-        yield
+        task = bar.add_task(label, total=None)
+        yield lambda text: bar.update(task, description=text)

@@ -1,15 +1,38 @@
 """Choosing ``alpha`` by cross-validation, on as much of the data as is affordable."""
 
+from collections.abc import Callable
+
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.callback import CallbackContext
 from sklearn.model_selection import PredefinedSplit
 
 from .._search import GDLogisticRegressionCV
 from .._support.arrays import Dense
+from .._support.bars import waiting
 from . import pixels
 from .splits import N_FOLDS, deal
 
 SEARCH_VALUES = 6e7  # alpha is chosen on a sample of this many values x classes
-FEWEST_ROWS = 2000  # unless they do not fit in memory
+FEWEST_ROWS = 3500  # unless they do not fit in memory
+
+
+class _Counter:
+    """A scikit-learn callback that shows how many alphas have been tried."""
+
+    def __init__(self, relabel: Callable[[str], None]) -> None:
+        self._relabel = relabel
+
+    def setup(self, estimator: BaseEstimator, context: CallbackContext) -> None:
+        pass
+
+    on_fit_task_begin = teardown = setup
+
+    def on_fit_task_end(
+        self, estimator: BaseEstimator, context: CallbackContext
+    ) -> None:
+        if context.parent is not None:
+            self._relabel(f"Choosing alpha: {context.task_id + 1} tried")
 
 
 def _sample(labels: np.ndarray, rows: np.ndarray, n_features: int) -> np.ndarray:
@@ -32,7 +55,8 @@ def choose_alpha(
     """Cross-validate on ``rows``, keeping copies in one fold."""
     sample = _sample(labels, rows, X.shape[1])
     folds = PredefinedSplit(deal(labels[sample], copies[sample]))
-    # Accuracy often ties on a few photos, and then says nothing about confidence.
-    search = GDLogisticRegressionCV(cv=folds, scoring="neg_log_loss")
-    search.fit(np.asarray(X[sample]), labels[sample])
+    search = GDLogisticRegressionCV(cv=folds)
+    with waiting("Choosing alpha") as relabel:
+        search.set_callbacks(_Counter(relabel))
+        search.fit(np.asarray(X[sample]), labels[sample])
     return search.best_estimator_.alpha

@@ -102,9 +102,8 @@ def fit(data: Prepared, settings: Settings) -> Pipeline:
     model = GDLogisticRegression(settings.learning_rate or "auto", settings.iterations)
     labels = data.train.labels
     if not settings.learning_rate:
-        with waiting("Choosing alpha"):
-            rows = np.flatnonzero(data.used)
-            model.alpha = choose_alpha(data.X, labels, data.copies, rows)
+        rows = np.flatnonzero(data.used)
+        model.alpha = choose_alpha(data.X, labels, data.copies, rows)
     with waiting("Fitting"):
         model.fit(data.X, labels, sample_weight=data.used)
     return make_pipeline(data.transformer, model)

@@ -86,7 +86,9 @@ class GridScoresDisplay:
             raise ValueError(f"Expected a fitted search, got {search!r}.")
         results = search.cv_results_
         metric = getattr(search, "refit", None)
-        scores = results.get("mean_test_score", results.get(f"mean_test_{metric}"))
+        means = [key for key in results if key.startswith("mean_test_")]
+        is_first = metric is True or len(means) == 1
+        scores = results.get(means[0] if is_first else f"mean_test_{metric}")
         cells = [
             {name.rpartition("__")[2]: value for name, value in params.items()}
             for params in results["params"]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,11 +11,23 @@ from .. import plan
 from ..links import Link
 from ..propagate import propagate
 from .blocks import Rows
-from .moments import SAMPLING_LOGITS, Moments, Sampling, moments_of
+from .moments import (
+    SAMPLING_LOGITS,
+    Curvature,
+    Moments,
+    Sampling,
+    diagonal_moments,
+    joint_moments,
+    sampled_moments,
+)
 
 Sums = tuple[np.ndarray, ...]
 Term = Callable[[Rows], Sums]  # one block's part of some sums
 
+ROUGH_ROWS = 64
+CONSTANT_VARIANCE, OFFSET_VARIANCE = 1e-13, 1e-4  # of a column's mean square
+WIDEST_SQUARE = 1e24  # leaves float32 room for sums and products
+LEAST_CONFUSION = 1e-12  # its square is still a normal float32
 SLIP, LEAP = 1e-2, 1.0  # changes of a margin that count as a fall, and as a run
 SURE_MARGIN = 18.0  # a row that can run for ever has passed this when a descent ends
 CERTAIN_MARGIN = 37.0  # with more, its probability is 1 in float64
@@ -44,8 +56,18 @@ def _cost(link: Link, weights: np.ndarray, dtype: type, rows: Rows) -> Sums:
     return (link.loss(Z, link.activate(Z), rows.y, rows.share),)
 
 
-def _column_sums(rows: Rows) -> Sums:
-    return (rows.share[0] @ rows.X.X,)
+def _column_sums(stride: int, rows: Rows) -> Sums:
+    rows, _ = rows.every(stride)
+    share = rows.share[0]
+    return share @ rows.X.X, rows.X.squares(share), share.sum(keepdims=True)
+
+
+def _overlaps(stride: int, means: np.ndarray, units: np.ndarray, rows: Rows) -> Sums:
+    """Return the sum of the squared products of pairs of rows, and their number."""
+    S = (rows.X.X[::stride][rows.share[0, ::stride] > 0] - means) / units
+    products = S @ S.T
+    np.fill_diagonal(products, 0)
+    return (np.array([np.vdot(products, products), len(S) * (len(S) - 1)]),)
 
 
 def _second_moment_times(v: np.ndarray, dtype: type, rows: Rows) -> Sums:
@@ -53,9 +75,11 @@ def _second_moment_times(v: np.ndarray, dtype: type, rows: Rows) -> Sums:
     return (X.gradient(X.logits(v) * rows.share),)
 
 
-def _confusion(link: Link, weights: np.ndarray, dtype: type, rows: Rows) -> Sums:
-    A = link.activate(rows.X.logits_in(weights, dtype))
-    return ((A * rows.share) @ A.T,)
+def _confusion(curvature: Curvature, stride: int, rows: Rows) -> Sums:
+    rows, _ = rows.every(stride)
+    A = np.maximum(curvature.probabilities(rows.X), LEAST_CONFUSION)
+    A *= np.sqrt(rows.share, dtype=A.dtype)
+    return (A @ A.T,)
 
 
 def _margin_moves(
@@ -80,6 +104,7 @@ class Data(ABC):
     def __init__(self, job: plan.Job, y: np.ndarray, share: np.ndarray) -> None:
         self.job, self.y, self.share = job, y, share
         self.dtype: type = np.float32 if job.itemsize == 4 else np.float64
+        self._rough_stride = max(1, job.n_samples // ROUGH_ROWS)
         self._block_rows: dict[object, int] = {
             np.float32: plan.block_rows(job, 4),
             np.float64: plan.block_rows(job, 8),
@@ -106,18 +131,50 @@ class Data(ABC):
             0
         ]
 
-    def column_means(self) -> np.ndarray:
-        return self._sum(_column_sums, self._block_rows[self.dtype])[0]
+    def column_moments(self, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Return the means and mean squares of every so many rows, or else zeros."""
+        term = partial(_column_sums, stride)
+        sums, squares, share = self._sum(term, stride * self._block_rows[np.float64])
+        return sums / (share.item() or 1), squares / (share.item() or 1)
+
+    @cached_property
+    def rough_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """`column_moments` of a few rows, which show the columns' offsets and units."""
+        return self.column_moments(self._rough_stride)
+
+    def redundancy(self) -> float | None:
+        """Return how many columns say the same as each one, on average, if it shows.
+
+        It is the mean squared eigenvalue of their correlation matrix.
+        """
+        if self.job.form is plan.Form.SPARSE:
+            return None
+        means, squares = self.rough_moments
+        units = np.sqrt(np.maximum(squares - means**2, CONSTANT_VARIANCE * squares))
+        term = partial(
+            _overlaps, self._rough_stride, means, np.where(units > 0, units, 1)
+        )
+        total, n_pairs = self._sum(term, self.job.n_samples)[0]
+        return total / n_pairs / np.count_nonzero(units) if total > 0 else np.inf
+
+    def survives_float32(self) -> bool:
+        """Tell whether rounding leaves every column's variation whole."""
+        if self.job.form is plan.Form.SPARSE:  # its zeros rule out an offset
+            return True
+        means, squares = self.rough_moments
+        variances = squares - means**2
+        varies = variances > CONSTANT_VARIANCE * squares
+        is_offset = varies & (variances < OFFSET_VARIANCE * squares)
+        return not is_offset.any() and 1 / WIDEST_SQUARE < squares.max() < WIDEST_SQUARE
+
+    def in_float32(self) -> "Data":
+        """Return the form in which float32 products are fastest."""
+        return self
 
     def second_moment_times(self, v: np.ndarray) -> np.ndarray:
         """Return the mean of ``x x.T v``, where each ``x`` ends in a 1."""
         term = partial(_second_moment_times, v, self.dtype)
         return self._sum(term, self._block_rows[self.dtype])[0]
-
-    def confusion(self, link: Link, weights: np.ndarray, dtype: type) -> np.ndarray:
-        """Return the mean product of each two classes' probabilities."""
-        term = partial(_confusion, link, weights, dtype)
-        return self._sum(term, self._block_rows[dtype])[0]
 
     def margin_moves(
         self, link: Link, before: np.ndarray, after: np.ndarray
@@ -126,7 +183,24 @@ class Data(ABC):
         term = partial(_margin_moves, link, before, after)
         return tuple(self._sum(term, self._block_rows[np.float64])[0])
 
-    def moments(self, link: Link, weights: np.ndarray, sampling: Sampling) -> Moments:
-        block_rows = max(plan.SHORT_BLOCK, SAMPLING_LOGITS // link.n_outputs)
-        term = partial(moments_of, link, weights, sampling)
-        return Moments(*self._sum(term, block_rows))
+    def _drawing_rows(self) -> int:
+        """Return a block length that is worth a square result."""
+        rows = max(plan.SHORT_BLOCK, SAMPLING_LOGITS // self.job.n_outputs)
+        return max(rows, self.job.n_features)
+
+    def confusion(self, curvature: Curvature, stride: int) -> np.ndarray:
+        """Return the products of each two classes' probabilities, summed over rows."""
+        term = partial(_confusion, curvature, stride)
+        return self._sum(term, stride * self._drawing_rows())[0]
+
+    def sampled_moments(self, curvature: Curvature, sampling: Sampling) -> Moments:
+        term = partial(sampled_moments, curvature, sampling)
+        return Moments(*self._sum(term, sampling.stride * self._drawing_rows()))
+
+    def diagonal_moments(self, curvature: Curvature) -> Moments:
+        term = partial(diagonal_moments, curvature)
+        return Moments(*self._sum(term, self._block_rows[np.float64]))
+
+    def joint_moments(self, curvature: Curvature, sampling: Sampling) -> np.ndarray:
+        term = partial(joint_moments, curvature, sampling)
+        return self._sum(term, self._drawing_rows())[0]

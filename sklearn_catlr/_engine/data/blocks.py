@@ -1,18 +1,35 @@
 """A block of rows in memory, dense or sparse, with the products that it offers."""
 
 from collections.abc import Iterator
+from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+Columns = np.ndarray | slice
+
+ALL = slice(None)
+# A matrix product first repacks X, which takes longer than reading it a few times.
+FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 
 
 def _dot(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
     # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
-    return a.dot(X) if isinstance(X, np.ndarray) and X.flags.forc else a @ X
+    if not (isinstance(X, np.ndarray) and X.flags.forc):
+        return a @ X
+    if len(a) > FEW_OUTPUTS:
+        return a.dot(X) if a.flags.forc else a @ X
+    if (
+        len(a) > 1
+        and CACHED_ENTRIES[0] < X.size < CACHED_ENTRIES[1]
+        and a.dtype == X.dtype
+    ):
+        return np.array([row.dot(X) for row in a])
+    return a.dot(X)
 
 
 def linear(
@@ -27,7 +44,7 @@ def linear(
 
 
 class Block:
-    """Dense rows. Products with them run in ``dtype``, and all else in float64."""
+    """Dense rows. Products run at their precision, and all else at the weights'."""
 
     def __init__(self, X: np.ndarray) -> None:
         self.X = X
@@ -36,15 +53,17 @@ class Block:
         return Block(self.X[start:stop])
 
     def astype(self, dtype: DTypeLike) -> "Block":
-        return self if self.X.dtype == dtype else type(self)(self.X.astype(dtype))
+        return self if self.X.dtype == dtype else Block(self.X.astype(dtype))
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
-        w = np.ascontiguousarray(weights[:, :-1], self.X.dtype)
+        w = weights[:, :-1].astype(self.X.dtype, copy=False)
         return linear(self.X, w, weights[:, -1])
 
     def gradient(self, dZ: np.ndarray) -> np.ndarray:
-        dw = _dot(dZ.astype(self.X.dtype, copy=False), self.X)
-        return np.concatenate((dw, np.add.reduce(dZ, axis=1, keepdims=True)), axis=1)
+        gradient = np.empty((len(dZ), self.X.shape[1] + 1), dZ.dtype)
+        gradient[:, :-1] = _dot(dZ.astype(self.X.dtype, copy=False), self.X)
+        gradient[:, -1] = np.add.reduce(dZ, axis=1)
+        return gradient
 
     def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         """Return the logits at this precision, with no copy of the whole block."""
@@ -54,12 +73,16 @@ class Block:
         parts = (self.part(i, i + step) for i in range(0, self.X.shape[0], step))
         return np.hstack([part.astype(dtype).logits(weights) for part in parts])
 
+    @cached_property
+    def in_float32(self) -> "Block":
+        return self.astype(np.float32)
+
     def every(self, stride: int) -> tuple["Block", int]:
         """Return every so many rows, and the stride that could be taken for free."""
         return Block(self.X[::stride]), stride
 
-    def dense_rows(self, rows: np.ndarray) -> np.ndarray:
-        return self.X[rows]
+    def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
+        return self.X[rows][:, columns]
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum of squares, under each row of sample weights."""
@@ -81,17 +104,29 @@ class SparseBlock(Block):
         part.has_canonical_format = True  # or SciPy may sort the user's data in place
         return SparseBlock(part)
 
+    def _with_values(self, values: np.ndarray) -> "SparseBlock":
+        """Return other values in the same places. SciPy would copy the places too."""
+        X = copy(self.X)
+        X.data = values
+        return SparseBlock(X)
+
+    def astype(self, dtype: DTypeLike) -> Block:
+        if self.X.dtype == dtype:
+            return self
+        return self._with_values(self.X.data.astype(dtype))
+
     def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         return self.astype(dtype).logits(weights)
 
     def every(self, stride: int) -> tuple[Block, int]:
         return self, 1
 
-    def dense_rows(self, rows: np.ndarray) -> np.ndarray:
-        return self.X[rows].toarray()
+    def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
+        chosen = self.X[rows]
+        return (chosen if isinstance(columns, slice) else chosen[:, columns]).toarray()
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
-        return weights @ self.X.power(2)
+        return weights @ self._with_values(np.square(self.X.data, dtype=float)).X
 
 
 def as_block(X: "np.ndarray | sparse.csr_array") -> Block:
@@ -108,6 +143,10 @@ class Rows(NamedTuple):
     def part(self, start: int, stop: int) -> "Rows":
         y, share = self.y[:, start:stop], self.share[:, start:stop]
         return Rows(self.X.part(start, stop), y, share)
+
+    def every(self, stride: int) -> tuple["Rows", int]:
+        X, stride = self.X.every(stride)
+        return Rows(X, self.y[:, ::stride], self.share[:, ::stride]), stride
 
     def in_blocks(self, length: int) -> Iterator["Rows"]:
         if self.y.size <= length:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from ..threads import thread_map, threads_allowed
 from .base import Sums, add_up
@@ -24,6 +25,9 @@ def _column_blocks(X: np.ndarray) -> Iterator[np.ndarray]:
 
 def gram(X: np.ndarray) -> np.ndarray:
     """Return ``X @ X.T``."""
+    if sparse.issparse(X):
+        rows = sparse.csr_array(X, dtype=float, copy=True)
+        return (rows @ rows.T).toarray()
 
     @np.errstate(all="ignore")
     def of_columns(part: np.ndarray) -> Sums:
@@ -41,10 +45,14 @@ def gram(X: np.ndarray) -> np.ndarray:
 
 def combine_rows(amounts: np.ndarray, X: np.ndarray) -> np.ndarray:
     """Return ``amounts @ X``."""
+    if sparse.issparse(X):
+        return amounts @ X
     return np.hstack([amounts @ block for block in _column_blocks(X)])
 
 
 def times_rows(w: np.ndarray, X: np.ndarray) -> np.ndarray:
     """Return ``w @ X.T``."""
+    if sparse.issparse(X):
+        return w @ X.T
     step = max(1, CAST_ENTRIES // X.shape[1])
     return np.hstack([w @ X[i : i + step].T for i in range(0, len(X), step)])

@@ -46,6 +46,12 @@ class InMemory(Data):
 
         return add_up(self._map(on_shard, self._shards))
 
+    def in_float32(self) -> Data:
+        if self.dtype == np.float32 or not plan.copies_to_float32(self.job):
+            return self
+        rows = self.rows._replace(X=self.rows.X.in_float32)
+        return InMemory(self.job._replace(itemsize=4), rows)
+
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         X = self.rows.X.X
         X = X if self.share.all() else X[np.flatnonzero(self.share)]

@@ -1,30 +1,72 @@
-"""Moments of the rows under the curvature of the loss, from a sample of them.
+"""Moments of the rows under the curvature of the loss.
 
 The curvature of moving a group of classes together is ``X.T @ diag(s) @ X`` with
 ``s = share * p * (1 - p)``, where ``p`` is the group's probability. Rows are drawn in
 proportion to ``s``, so those that the model is sure of cost nothing.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..links import Link
-from .blocks import Rows
+from .blocks import Block, Columns, Rows
 
-SAMPLING_LOGITS = 2**21  # rows are drawn within blocks that have this many logits
-ENOUGH_CANDIDATES = 70_000  # rows to draw from; looking at more only costs time
-DRAWN_ENTRIES, FEWEST_DRAWN = 2**20, 256  # copied out of X at a time
+SAMPLING_LOGITS = 2**20  # rows are drawn within blocks that have this many logits
+CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only costs time
+FEWEST_CANDIDATES = 50_000
+DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
+NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
+
+
+class Curvature(NamedTuple):
+    """Where the curvature is measured. The groups are the classes, then clusters."""
+
+    link: Link
+    weights: np.ndarray
+    clusters: sparse.csr_array | None  # (clusters, outputs) of 0 and 1
+    damping: float  # added to every row
+    dtype: type  # of the logits
+
+    def probabilities(self, X: Block) -> np.ndarray:
+        if not self.weights.any():
+            shape = len(self.weights), X.X.shape[0]
+            return np.full(shape, 1 / self.link.n_classes, self.dtype)
+        Z = X.logits_in(self.weights, self.dtype)
+        p = self.link.activate(Z)
+        if not self.damping:
+            return p
+        # A logarithmic barrier's curvature, which lets a wide margin change by more.
+        if len(Z) > 1:
+            return p + self.damping / (1 + (Z.max(axis=0) - Z) ** 2) * (1 - p)
+        return np.minimum(p, 1 - p) + self.damping / (1 + Z**2)
+
+    def of(self, rows: Rows) -> np.ndarray:
+        """Return each group's curvature at each row."""
+        p = with_clusters(self.probabilities(rows.X), self.clusters)
+        s = np.maximum(p * (1 - p), NEGLIGIBLE_CURVATURE)
+        s *= rows.share.astype(s.dtype)
+        return s
+
+
+def with_clusters(
+    by_class: np.ndarray, clusters: sparse.csr_array | None
+) -> np.ndarray:
+    if clusters is None:
+        return by_class
+    return np.concatenate((by_class, clusters @ by_class), dtype=by_class.dtype)
 
 
 class Sampling(NamedTuple):
-    groups: np.ndarray  # (groups, outputs) of 0 and 1
-    damping: float  # curvature added to every row
+    shared: bool  # whether the groups pool their second moments
     fraction: float  # of the rows
-    centre: np.ndarray  # moments are those of x - centre
-    probes: np.ndarray | None  # (features, rank), to take `second` times
+    stride: int  # between the rows that are candidates
+    columns: Columns
+    centre: np.ndarray  # moments are those of x - centre, in these columns
+    probes: np.ndarray | None  # (columns, rank), to take `second` times
     dtype: type
-    logit_dtype: type
 
 
 class Moments(NamedTuple):
@@ -32,57 +74,90 @@ class Moments(NamedTuple):
 
     mass: np.ndarray
     first: np.ndarray
-    squares: np.ndarray  # only with probes
-    second: np.ndarray
+    squares: np.ndarray  # only where `second` is not the whole matrix
+    second: np.ndarray  # or one for all the groups
+
+
+def stride_for(n_rows: int, fraction: float) -> int:
+    wanted = max(FEWEST_CANDIDATES, CANDIDATES_A_DRAW * fraction * n_rows)
+    return max(1, int(n_rows / wanted))
 
 
 def _draw(s: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
-    """Pick about ``fraction`` of the rows; return them and their unbiased weights."""
-    if fraction >= 1 or not s.any():
-        picked = np.flatnonzero(s)
-        return picked, s[picked]
-    threshold = s.sum() / max(1, fraction * len(s))
+    """Pick about ``fraction`` of the rows, alike for each group in ``s``.
+
+    Return them, and each group's unbiased weights on them.
+    """
+    totals = s.sum(axis=1)
+    scores = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0) @ s
+    if fraction >= 1 or not scores.any():
+        picked = np.flatnonzero(scores)
+        return picked, s if len(picked) == len(scores) else s[:, picked]
+    chances = np.minimum(scores * (max(1, fraction * len(scores)) / scores.sum()), 1)
     # Evenly spaced marks on the running total: no randomness, and little variance.
-    marks = np.floor(np.cumsum(np.minimum(s / threshold, 1)) + 0.5)
+    marks = np.floor(np.cumsum(chances, dtype=float) + 0.5)
     picked = np.flatnonzero(np.diff(marks, prepend=0))
-    return picked, np.maximum(s[picked], threshold)
+    return picked, s[:, picked] / chances[picked]
 
 
-def moments_of(
-    link: Link, weights: np.ndarray, sampling: Sampling, rows: Rows
-) -> Moments:
-    groups, damping, fraction, centre, probes, dtype, logit_dtype = sampling
-    d = len(centre)
-    stride = max(1, int(min(rows.y.size / ENOUGH_CANDIDATES, 1 / fraction)))
-    X, stride = rows.X.every(stride)
-    p = groups @ link.activate(X.logits_in(weights, logit_dtype))
-    curvatures = (
-        (np.maximum(p * (1 - p), 0) + damping) * stride * rows.share[:, ::stride]
+def centred_rows(
+    X: Block, picked: np.ndarray, sampling: Sampling, width: int
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield runs of ``picked``, short enough for rows this wide, with their rows."""
+    step = max(FEWEST_DRAWN, DRAWN_ENTRIES // width)
+    for start in range(0, len(picked), step):
+        run = slice(start, start + step)
+        chosen = X.dense_rows(picked[run], sampling.columns)
+        # Centred before it is rounded, or an offset would swamp the variation.
+        S: np.ndarray = np.empty(chosen.shape, sampling.dtype)
+        yield run, np.subtract(chosen, sampling.centre, out=S)
+
+
+def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Moments:
+    rows, stride = rows.every(sampling.stride)
+    s, probes, d = curvature.of(rows), sampling.probes, len(sampling.centre)
+    pools = (
+        [slice(None)] if sampling.shared else [slice(g, g + 1) for g in range(len(s))]
     )
-    mass = np.zeros(len(groups))
-    first, squares = np.zeros((2, len(groups), d))
-    second: np.ndarray = np.zeros(
-        (len(groups), d, d if probes is None else probes.shape[1]), dtype
-    )
-    if not second.size and not centre.any():
-        return Moments(
-            curvatures.sum(axis=1), curvatures @ X.X, X.squares(curvatures), second
-        )
-
-    step = max(FEWEST_DRAWN, DRAWN_ENTRIES // d)
-    for g, s in enumerate(curvatures):
-        picked, weight = _draw(s, stride * fraction)
-        mass[g] = weight.sum()
-        for start in range(0, len(picked), step):
-            chosen = X.dense_rows(picked[start : start + step])
-            root = np.sqrt(weight[start : start + step]).astype(dtype)
-            # Centred before it is rounded, or an offset would swamp the variation.
-            S = np.subtract(chosen, centre, out=np.empty(chosen.shape, dtype))
-            S *= root[:, None]
-            first[g] += root @ S
-            if probes is None:
-                second[g] += S.T @ S
-            else:
-                second[g] += S.T @ (S @ probes)
-                squares[g] += np.einsum("ij,ij->j", S, S)
+    mass, first = np.zeros(len(s)), np.zeros((len(s), d))
+    squares = np.zeros((len(s), 0 if probes is None else d))
+    width = d if probes is None else probes.shape[1]
+    second: np.ndarray = np.zeros((len(pools), d, width), sampling.dtype)
+    for pool, pooled in zip(pools, second, strict=True):
+        picked, weights = _draw(s[pool], stride * sampling.fraction)
+        weights = np.multiply(weights, stride, dtype=sampling.dtype)
+        mass[pool] = weights.sum(axis=1, dtype=float)
+        for run, S in centred_rows(rows.X, picked, sampling, d):
+            first[pool] += weights[:, run] @ S
+            if probes is not None:
+                squares[pool] += weights[:, run] @ np.square(S)
+            if width:
+                S *= np.sqrt(weights[:, run].sum(axis=0))[:, None]
+                pooled += S.T @ (S if probes is None else S @ probes)
     return Moments(mass, first, squares, second)
+
+
+def diagonal_moments(curvature: Curvature, rows: Rows) -> Moments:
+    """Return moments about zero over all the rows: a sample would miss rare columns."""
+    s = curvature.of(rows).astype(float)
+    first, squares = map(np.ascontiguousarray, (s @ rows.X.X, rows.X.squares(s)))
+    return Moments(s.sum(axis=1), first, squares, np.zeros(0))
+
+
+def joint_moments(
+    curvature: Curvature, sampling: Sampling, rows: Rows
+) -> tuple[np.ndarray]:
+    """Return the sums of ``p[a] p[b] x x.T``, where each ``x`` ends in a 1.
+
+    Off the diagonal, these are the Hessian's blocks with their sign changed.
+    """
+    picked = np.flatnonzero(rows.share)
+    p = curvature.probabilities(rows.X)[:, picked]
+    p *= np.sqrt(rows.share[:, picked])
+    size = len(p) * (len(sampling.centre) + 1)
+    products = np.zeros((size, size))
+    for run, S in centred_rows(rows.X, picked, sampling, size):
+        S = np.column_stack((S, np.ones(len(S))))
+        V = (p.T[run, :, None] * S[:, None]).reshape(len(S), size)
+        products += V.T @ V
+    return (products,)

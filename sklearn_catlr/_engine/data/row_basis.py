@@ -23,7 +23,7 @@ class RowBasis:
         """Return the basis, unless its rounding would show at this penalty a row."""
         products = gram(X)
         rounding = GRAM_ROUNDING * products.trace()
-        products.flat[:: len(X) + 1] += rounding
+        products.flat[:: X.shape[0] + 1] += rounding
         with hold_blas():
             square, failed = lapack.dpotrf(products.T, lower=True, overwrite_a=True)
         if failed or not np.isfinite(rounding):

@@ -1,112 +1,123 @@
-"""An estimate of the Hessian that follows a descent, renewed when that pays."""
+"""One estimate of the inverse Hessian, by whichever method the ladder names."""
 
 import numpy as np
 
-from ..data.moments import Sampling
+from ..data.blocks import ALL, Columns
+from ..data.moments import Curvature, Sampling, stride_for
+from ..ladder import Classes, Method
 from ..objective import Objective
-from ..plan import hessian_plan
-from .groups import FEWEST_CLASSES, class_groups
-from .preconditioner import Preconditioner
+from ..plan import Form
+from .groups import FEWEST_CLASSES, class_clusters
+from .joint import Joint
+from .preconditioner import Preconditioner, Spread
 
-CRIPPLED_STEP = 0.05  # a new estimate's step that is cut this short calls for damping
-FIRST_DAMPING, LAST_DAMPING = 1e-3, 1e-9  # relative to the cost
-DAMPING_GROWTH, DAMPING_DECAY = 10, 0.2
-OUTDATING_GAIN = 0.01  # of the cost
-SLOW_STEPS, SLOW_PRICES = 50, 4  # an estimate that lasts this long had too few rows
+Inverse = Preconditioner | Joint
+
+SMALLEST_UNIT = 1e-12  # of the largest: keeps the probes within float32's range
 
 
-class Hessian:
-    def __init__(self, objective: Objective) -> None:
-        self._objective, self._plan = objective, hessian_plan(objective.data.job)
-        self._dtype: type = np.float32 if self._plan.float32 else np.float64
-        self._fraction = self._plan.fraction
-        self._spread = np.ones(objective.data.job.n_features)
-        self._centre: np.ndarray | None = None
-        self._damping = self._damping_used = 0.0  # curvature added to every row
-        self._age, self._cost_then, self._gained = 0, np.inf, 0.0
-        self.is_stale, self.is_dense = True, self._plan.rank is None
+def _probes(objective: Objective, rank: int, spread: Spread | None) -> np.ndarray:
+    """Return random directions, to which every column matters alike."""
+    shape = objective.data.job.n_features, rank
+    probes = np.random.default_rng(0).random(shape, np.float32) - 0.5
+    if spread is not None and rank:
+        units = np.sqrt(spread.diagonal.mean(axis=0) + objective.penalty.curvature)
+        probes /= (units / (units.max() or 1)).clip(SMALLEST_UNIT)[:, None]
+    return probes
 
-    @property
-    def is_new(self) -> bool:
-        return not self._age
 
-    def is_true_within(self, gain: float) -> bool:
-        """Tell whether it is undamped, and from at most ``gain`` up the slope."""
-        return self._gained <= gain and not self._damping_used
+def _curvature(
+    objective: Objective, method: Method, weights: np.ndarray, damping: float
+) -> Curvature:
+    weights, n = weights.astype(objective.logit_dtype), objective.data.job.n_samples
+    curvature = Curvature(objective.link, weights, None, damping, objective.dtype)
+    if (
+        method.classes is Classes.OWN
+        and len(weights) >= FEWEST_CLASSES
+        and weights.any()
+    ):
+        confusion = objective.data.confusion(
+            curvature, stride_for(n, method.n_rows / n)
+        )
+        return curvature._replace(clusters=class_clusters(confusion))
+    return curvature
 
-    def use(self, objective: Objective) -> None:
-        self._objective = objective
 
-    def discard(self) -> None:
-        self.is_stale, self._damping = True, 0.0
+def _finite(*arrays: np.ndarray) -> bool:
+    return all(np.isfinite(array).all() for array in arrays)
 
-    def after_step(self, length: float, cost: float) -> None:
-        """Judge a step of this length, and settle what the next estimate will be."""
-        self._age, self._gained = self._age + 1, self._cost_then - cost
-        paid_off, self.is_stale = self._age >= self._plan.price / 2, True
-        if length < CRIPPLED_STEP and self._age == 1:
-            # Rows that the model is sure of have no curvature, yet bar a long step.
-            self._damping = max(DAMPING_GROWTH * self._damping, FIRST_DAMPING * cost)
-        elif self._damping and paid_off:
-            self._damping *= DAMPING_DECAY if self._damping > LAST_DAMPING * cost else 0
-        elif self._age >= SLOW_STEPS + SLOW_PRICES * self._plan.price:
-            self._fraction *= 2
+
+class Estimator:
+    """Makes estimates, each of which gives the next its centre and its units."""
+
+    def __init__(self) -> None:
+        self._spread: Spread | None = None
+        self._float32_serves = True
+
+    def _sampling(
+        self, objective: Objective, method: Method, shared: bool, columns: Columns = ALL
+    ) -> Sampling:
+        n, spread = objective.data.job.n_samples, self._spread
+        float32 = method.float32 and self._float32_serves
+        dtype: type = np.float32 if float32 else np.float64
+        if spread is None:
+            centre = objective.data.rough_moments[0] * objective.fit_intercept
         else:
-            self.is_stale = paid_off and self._gained > OUTDATING_GAIN * cost
-
-    def _sampling(self, groups: np.ndarray) -> Sampling:
-        objective, rank = self._objective, self._plan.rank
-        d = objective.data.job.n_features
-        if self._centre is None:
-            centred = objective.fit_intercept and rank != 0
-            self._centre = objective.data.column_means() if centred else np.zeros(d)
-        probes = None
-        if rank is not None:
-            probes = np.random.default_rng(0).standard_normal((d, rank))
-            probes = (probes / self._spread[:, None]).astype(self._dtype)
+            centre = spread.mass @ spread.means[:, columns] / spread.mass.sum()
+        probes: np.ndarray | None = None
+        if method.rank is not None:
+            probes = _probes(objective, method.rank, spread).astype(dtype, copy=False)
         # With no penalty, a column that a sample missed would have no curvature at all.
-        fraction = 1 if objective.penalty.is_zero else self._fraction
-        return Sampling(
-            groups,
-            self._damping,
-            fraction,
-            self._centre,
-            probes,
-            self._dtype,
-            objective.dtype,
+        fraction = 1 if objective.penalty.is_zero else method.n_rows / n
+        stride = stride_for(n, fraction)
+        return Sampling(shared, fraction, stride, columns, centre, probes, dtype)
+
+    def _joint(
+        self, objective: Objective, method: Method, curvature: Curvature
+    ) -> Joint | None:
+        sampling = self._sampling(objective, method, shared=False)
+        products = objective.data.joint_moments(curvature, sampling)
+        return (
+            Joint(objective, products, sampling.centre) if _finite(products) else None
         )
 
-    def _estimate(self, weights: np.ndarray) -> Preconditioner | None:
-        objective, groups = self._objective, np.eye(len(weights))
-        data, link = objective.data, objective.link
-        if weights.any() and len(weights) >= FEWEST_CLASSES:
-            groups = class_groups(data.confusion(link, weights, objective.dtype))
+    def _by_group(
+        self, objective: Objective, method: Method, curvature: Curvature
+    ) -> Preconditioner | None:
+        data, centred, spread = objective.data, objective.fit_intercept, None
+        columns: Columns = ALL
+        if data.job.form is Form.SPARSE and method.head < data.job.n_features:
+            spread = Spread.of(data.diagonal_moments(curvature), 0, centred)
+            if not _finite(spread.diagonal):
+                return None
+            if not method.head:
+                return Preconditioner(objective, curvature, spread)
+            by_curvature = np.argpartition(-spread.diagonal.sum(axis=0), method.head)
+            columns, self._spread = np.sort(by_curvature[: method.head]), spread
         # At the start, all classes look alike.
-        sampling = self._sampling(groups if weights.any() else groups[:1])
-        moments = data.moments(link, weights, sampling)
-        if not (
-            np.isfinite(moments.second).all() and np.isfinite(moments.squares).all()
-        ):
+        alike = method.classes is Classes.SHARED or not curvature.weights.any()
+        shared = alike and len(curvature.weights) > 1
+        sampling = self._sampling(objective, method, shared, columns)
+        moments = data.sampled_moments(curvature, sampling)
+        if not _finite(moments.second, moments.squares):
             return None
-        return Preconditioner(objective, groups, sampling, moments)
+        spread = spread or Spread.of(moments, sampling.centre, centred)
+        inverse = Preconditioner(objective, curvature, spread)
+        if moments.second.size:
+            inverse.add_blocks(sampling, moments)
+        return inverse
 
-    def refresh(self, weights: np.ndarray, cost: float) -> None:
-        vars(self).pop("_inverse", None)  # or there would be two in memory
-        inverse = self._estimate(weights)
-        if self._dtype == np.float32 and (inverse is None or inverse.blurred):
-            self._dtype, inverse = np.float64, None
-            inverse = self._estimate(weights)
+    def __call__(
+        self, objective: Objective, method: Method, weights: np.ndarray, damping: float
+    ) -> Inverse:
+        curvature = _curvature(objective, method, weights, damping)
+        estimate = self._joint if method.classes is Classes.JOINT else self._by_group
+        inverse = estimate(objective, method, curvature)
+        is_lost = inverse is None or inverse.blurred
+        if is_lost and method.float32 and self._float32_serves:
+            self._float32_serves, inverse = False, None
+            inverse = estimate(objective, method, curvature)
         if inverse is None:
             raise FloatingPointError
-        self._inverse, self._spread = inverse, inverse.spread
-        self._age, self._cost_then, self._gained = 0, cost, 0.0
-        self.is_stale, self._damping_used = False, self._damping
-
-    def solve(self, gradient: np.ndarray) -> np.ndarray:
-        return self._inverse(gradient)
-
-    def centred(self, gradient: np.ndarray) -> np.ndarray:
-        """Return the gradient of ``w`` as it would be with the intercept settled."""
-        return (
-            gradient[:, :-1] - gradient[:, -1:] * self._inverse.means[: len(gradient)]
-        )
+        self._spread = inverse.spread
+        return inverse

@@ -19,7 +19,7 @@ class DenseBlock:
         curvature *= scale
         curvature *= scale[:, None]
         potrf, pocon = get_lapack_funcs(("potrf", "pocon"), (curvature,))
-        self._trsv = get_blas_funcs("trsv", (curvature,))
+        self._trsv, self._trsm = get_blas_funcs(("trsv", "trsm"), (curvature,))
         jitter = 2 * np.sqrt(d) * float(np.finfo(curvature.dtype).eps)
         while True:
             curvature.flat[:: d + 1] = 1 + jitter
@@ -31,15 +31,23 @@ class DenseBlock:
         # Directions flatter than the jitter are lost to rounding.
         self.blurred = not least_eigenvalue > 2 * jitter
 
-    def solve(self, v: np.ndarray) -> np.ndarray:
-        v = self._trsv(self._factor, v * self._scale, lower=True)
-        return self._trsv(self._factor, v, lower=True, trans=1) * self._scale
+    def solve(self, rows: np.ndarray) -> np.ndarray:
+        v, factor = (rows * self._scale).T, self._factor
+        if len(rows) == 1:
+            v = self._trsv(
+                factor, self._trsv(factor, v[:, 0], lower=1), lower=1, trans=1
+            )
+            return v[None] * self._scale
+        v = self._trsm(1, factor, v, lower=1, overwrite_b=1)
+        return (
+            self._trsm(1, factor, v, lower=1, trans_a=1, overwrite_b=1).T * self._scale
+        )
 
 
 class SketchedBlock:
     """The block's leading directions (a Nystrom sketch) plus the rest's diagonal.
 
-    ``sketch`` is ``curvature @ probes``. With no probes, this is just the diagonal.
+    ``sketch`` is ``curvature @ probes``.
     """
 
     blurred = False
@@ -61,5 +69,17 @@ class SketchedBlock:
         inner = np.linalg.cholesky(np.eye(kept.sum()) + leading.T @ scaled)
         self._correction = np.linalg.inv(inner) @ scaled.T  # by Woodbury's identity
 
-    def solve(self, v: np.ndarray) -> np.ndarray:
-        return v / self._diagonal - (self._correction @ v) @ self._correction
+    def solve(self, rows: np.ndarray) -> np.ndarray:
+        return rows / self._diagonal - (rows @ self._correction.T) @ self._correction
+
+
+def invert(
+    second: np.ndarray,
+    probes: np.ndarray | None,
+    diagonal: np.ndarray,
+    ridge: np.ndarray,
+) -> DenseBlock | SketchedBlock:
+    """Factor a block, given whole or times ``probes``."""
+    if probes is None:
+        return DenseBlock(second, ridge)
+    return SketchedBlock(second, probes, diagonal, ridge)

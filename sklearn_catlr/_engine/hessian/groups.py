@@ -5,6 +5,7 @@ among shirts) move together far more freely than their own blocks suggest.
 """
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
@@ -12,21 +13,25 @@ FEWEST_CLASSES = 4  # with fewer, each cluster is the complement of a class
 FREER = 0.4  # a cluster's curvature must be under this share of its parts'
 
 
-def class_groups(confusion: np.ndarray) -> np.ndarray:
-    """Return, as 0/1 rows, each class and each such cluster."""
-    confusion = confusion - np.diag(confusion.diagonal())
+def class_clusters(confusion: np.ndarray) -> sparse.csr_array | None:
+    """Return such clusters as rows of 0 and 1, if there are any."""
+    k, confusion = len(confusion), confusion.astype(float)
+    np.fill_diagonal(confusion, 0)
     outward = confusion.sum(axis=1) + np.finfo(float).tiny
     closeness = confusion / np.sqrt(outward) / np.sqrt(outward)[:, None]
     merges = linkage(squareform(1 - closeness, checks=False).clip(0), "average")
-    tree, curvature = list(np.eye(len(confusion))), list(outward)
-    groups = tree.copy()
-    for left, right in merges[:-1, :2].astype(int):
-        group = tree[left] + tree[right]
-        own, parts = group @ confusion @ (1 - group), curvature[left] + curvature[right]
-        is_new = not any(np.array_equal(1 - group, known) for known in groups)
-        worthwhile = own < FREER * parts and is_new
-        if worthwhile:
-            groups.append(group)
-        tree.append(group)
-        curvature.append(own if worthwhile else parts)
-    return np.array(groups)
+    # For each node of the tree: its classes, and their confusion with every class.
+    members, confused = list(np.eye(k, dtype=bool)), list(confusion)
+    curvature, chosen = list(outward), set(range(k))
+    *inner, (last_left, last_right) = merges[:, :2].astype(int).tolist()
+    for node, (left, right) in enumerate(inner, k):
+        members.append(members[left] | members[right])
+        confused.append(confused[left] + confused[right])
+        own, parts = confused[node] @ ~members[node], curvature[left] + curvature[right]
+        # The root's two branches are one move, seen from either side.
+        is_known = node == last_right and last_left in chosen
+        if own < FREER * parts and not is_known:
+            chosen.add(node)
+        curvature.append(own if node in chosen else parts)
+    clusters = [members[node] for node in sorted(chosen)[k:]]
+    return sparse.csr_array(np.array(clusters, np.float32)) if clusters else None

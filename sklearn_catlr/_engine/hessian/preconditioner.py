@@ -1,66 +1,136 @@
 """An approximate inverse Hessian: one block for each group of classes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..data.moments import Moments, Sampling
+from ..data.moments import Curvature, Moments, Sampling, with_clusters
 from ..objective import Objective
-from .factors import DenseBlock, SketchedBlock
+from .factors import DenseBlock, SketchedBlock, invert
 
 LEAST_MASS = 1e-30
 CONSTANT_VARIANCE = 1e-24  # of a column's squared mean: float64's rounding, squared
+LEAST_VARIANCE = 10  # times the rounding of the squares that it is taken from
+ALIKE_MASSES, MOST_FACTORS = 4, 3  # groups within this ratio share a factor
+
+
+class Spread(NamedTuple):
+    """Each group's total curvature, and the columns' means and variation under it.
+
+    Measured from these means, x decouples from the intercept.
+    """
+
+    mass: np.ndarray
+    means: np.ndarray
+    diagonal: np.ndarray
+
+    @classmethod
+    def of(
+        cls, moments: Moments, centre: np.ndarray | float, centred: bool
+    ) -> "Spread":
+        mass, first, squares, second = moments
+        mass = np.maximum(mass, LEAST_MASS)
+        shift = first / mass[:, None] * centred
+        if not squares.size:
+            squares = second.diagonal(0, 1, 2)
+            if len(second) < len(mass):
+                squares = mass[:, None] / mass.sum() * squares
+                return cls(mass, centre + shift, squares)
+        least = LEAST_VARIANCE * np.finfo(second.dtype).eps * squares
+        return cls(mass, centre + shift, np.maximum(squares - first * shift, least))
+
+
+def ridge_for(objective: Objective, spread: Spread) -> np.ndarray:
+    """Return the penalty's curvature, or else one that holds constant columns still."""
+    if not objective.penalty.is_zero:
+        return np.full((len(spread.mass), 1), objective.penalty.curvature)
+    squared_means = spread.means**2
+    constant = (
+        spread.diagonal <= CONSTANT_VARIANCE * spread.mass[:, None] * squared_means
+    )
+    return np.where(constant, 1 + squared_means, 0)
+
+
+class Factor(NamedTuple):
+    groups: np.ndarray | slice
+    block: DenseBlock | SketchedBlock
+    scale: np.ndarray | float  # on each group's solution
+
+
+def _bands(masses: np.ndarray) -> list[np.ndarray]:
+    """Split groups into a few bands of like mass."""
+    logs = np.log(masses.max() / masses)
+    width = max(np.log(ALIKE_MASSES), logs.max() / MOST_FACTORS)
+    bands = np.minimum(logs // width, MOST_FACTORS - 1)
+    return [np.flatnonzero(bands == band) for band in np.unique(bands)]
 
 
 class Preconditioner:
-    """The blocks, with the intercept eliminated exactly. Overwrites ``moments``."""
+    """A diagonal, which `add_blocks` improves on, with the intercept eliminated."""
+
+    blurred = False
 
     def __init__(
-        self,
-        objective: Objective,
-        groups: np.ndarray,
-        sampling: Sampling,
-        moments: Moments,
+        self, objective: Objective, curvature: Curvature, spread: Spread
     ) -> None:
-        self._groups, self._fit_intercept = groups, objective.fit_intercept
-        mass, first, diagonal, second = moments
-        probes, k = sampling.probes, objective.link.n_outputs
-        # Measured from its mean under the curvature, x decouples from the intercept.
-        self._mass = np.maximum(mass, LEAST_MASS)
-        shift = first / self._mass[:, None] * objective.fit_intercept
-        self.means = sampling.centre + shift
-        blocks: list[DenseBlock | SketchedBlock] = []
-        for g, size in enumerate(sampling.groups.sum(axis=1)):
-            if probes is None:
-                second[g] -= np.outer(
-                    first[g].astype(second.dtype), shift[g].astype(second.dtype)
-                )
-                diagonal[g] = second[g].diagonal()
-            else:
-                diagonal[g] -= first[g] * shift[g]
-            squared_move = size * (1 - size / k) if k > 1 else 1
-            ridge = np.full(len(first[g]), objective.penalty.curvature * squared_move)
-            if objective.penalty.is_zero:  # hold constant columns still
-                constant = (
-                    diagonal[g] <= CONSTANT_VARIANCE * mass[g] * self.means[g] ** 2
-                )
-                ridge = np.where(constant, 1 + self.means[g] ** 2, 0)
-            if probes is None:
-                blocks.append(DenseBlock(second[g], ridge))
-            else:
-                sketch = second[g] - np.outer(first[g], shift[g] @ probes)
-                blocks.append(SketchedBlock(sketch, probes, diagonal[g], ridge))
-        self._blocks = blocks * (len(groups) // len(blocks))
-        self.blurred = any(block.blurred for block in blocks)
-        spread = np.sqrt(diagonal.mean(axis=0).clip(0) + ridge)
-        self.spread = spread / spread.max()
+        self.spread, self._clusters = spread, curvature.clusters
+        self._fit_intercept, k = objective.fit_intercept, objective.link.n_outputs
+        # The squared length of moving a group, less the mean over classes.
+        sizes = with_clusters(np.ones((k, 1)), self._clusters)
+        self._moves = sizes * (1 - sizes / k) if k > 1 else sizes
+        self._ridge = ridge_for(objective, spread)
+        self._diagonal = spread.diagonal + self._moves * self._ridge
+        if self._clusters is not None:
+            self._to_classes = self._clusters.T
+        self._factors: list[Factor] = []
+
+    def add_blocks(self, sampling: Sampling, moments: Moments) -> None:
+        """Use these moments in their columns. Overwrites them."""
+        self._columns, probes = sampling.columns, sampling.probes
+        ridge = np.broadcast_to(self._ridge, self._diagonal.shape)[:, self._columns]
+        mass, diagonal = np.maximum(moments.mass, LEAST_MASS), self.spread.diagonal
+        offsets = moments.first / np.sqrt(mass)[:, None] * self._fit_intercept
+        offsets = offsets.astype(sampling.dtype)
+        for g, second in enumerate(moments.second):
+            own = offsets if sampling.shared else offsets[g : g + 1]
+            second -= own.T.dot(own if probes is None else own @ probes)
+            if not sampling.shared:
+                block = invert(second, probes, diagonal[g], self._moves[g] * ridge[g])
+                self._factors.append(Factor(slice(g, g + 1), block, 1.0))
+        if sampling.shared:
+            masses = self.spread.mass[:, None] / self._moves
+            pooled, least_ridge = diagonal.sum(axis=0), ridge.min(axis=0)
+            for band in _bands(masses[:, 0]):
+                typical = np.sqrt(masses[band].min() * masses[band].max())
+                part = float(typical / mass.sum())
+                block = invert(part * second, probes, part * pooled, least_ridge)
+                # Halfway, as the penalty's part of the block does not go by the mass.
+                scale = np.sqrt(typical / masses[band]) / self._moves[band]
+                self._factors.append(Factor(band, block, scale))
+        self.blurred = any(factor.block.blurred for factor in self._factors)
+
+    def _solve(self, dw: np.ndarray) -> np.ndarray:
+        """Overwrite ``dw`` with its solution."""
+        if not self._factors:
+            return np.divide(dw, self._diagonal, out=dw)
+        inside = dw[:, self._columns]
+        for groups, block, scale in self._factors:
+            inside[groups] = block.solve(inside[groups]) * scale
+        if inside.shape != dw.shape:
+            dw /= self._diagonal
+            dw[:, self._columns] = inside
+        return dw
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
-        grouped = self._groups @ gradient
-        dw, db = grouped[:, :-1], grouped[:, -1]
-        dw -= db[:, None] * self.means
-        for row, block in zip(dw, self._blocks, strict=True):
-            row[:] = block.solve(row)
-        if self._fit_intercept:
-            grouped[:, -1] = db / self._mass - np.vecdot(dw, self.means)
-        step = self._groups.T @ grouped
-        # Adding one vector to every class changes nothing but the penalty.
-        return step - step.mean(axis=0) if len(step) > 1 else step
+        grouped, (mass, means, _) = with_clusters(gradient, self._clusters), self.spread
+        db, step = grouped[:, -1], np.empty(grouped.shape)
+        dw = np.multiply(-db[:, None], means, out=step[:, :-1])
+        dw += grouped[:, :-1]
+        w = self._solve(dw)
+        step[:, -1] = db / mass - np.vecdot(w, means)
+        k = len(gradient)
+        if self._clusters is not None:
+            step = step[:k] + self._to_classes @ step[k:]
+        if k > 1:  # adding one vector to every class changes nothing but the penalty
+            step -= step.sum(axis=0) / k
+        return step

@@ -1,43 +1,67 @@
-"""The L-BFGS correction to a preconditioner."""
-
-from collections import deque
+"""The L-BFGS correction to a preconditioner, in Byrd, Nocedal and Schnabel's form."""
 
 import numpy as np
+from scipy.linalg.lapack import dtrtrs
 
-HISTORY_BYTES = 60e6
-SHORTEST, LONGEST = 3, 30
+FLOAT32_WEIGHTS = 10_000  # with more, reading the history is much of a step
 
 
 class History:
-    """The latest steps, from which L-BFGS corrects the preconditioner.
+    """The latest steps, and the preconditioned changes of gradient along them.
 
-    Keeping each preconditioned change means one preconditioning a step, not two.
+    Each use of them is one matrix product, and a step needs one preconditioning.
+
+    Attributes
+    ----------
+    scale : float
+        The factor on the preconditioner that the latest step suggests.
     """
 
-    def __init__(self, weights: np.ndarray) -> None:
-        length = int(np.clip(HISTORY_BYTES / (3 * weights.nbytes), SHORTEST, LONGEST))
-        self._pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
-        self._pairs = deque(maxlen=length)
+    def __init__(self, n_weights: int, length: int) -> None:
+        dtype = np.float32 if n_weights > FLOAT32_WEIGHTS else np.float64
+        self._pairs = np.empty((length, 2, n_weights), dtype)
+        self._slots: list[int] = []  # oldest first
+        # Products of an older step, or solved change, with a newer change.
+        self._products = np.zeros((2, length, length))
+        self.scale = 1.0
 
-    def clear(self) -> None:
-        self._pairs.clear()
+    def clear(self, scale: float) -> None:
+        self._slots, self.scale = [], scale
+
+    def _times(self, v: np.ndarray) -> np.ndarray:
+        """Return the products of the steps and of the solved changes with ``v``."""
+        used = self._pairs[: len(self._slots)].reshape(-1, v.size)
+        return (
+            used.dot(v.ravel().astype(used.dtype, copy=False))
+            .reshape(-1, 2)[self._slots]
+            .T
+        )
 
     def add(self, step: np.ndarray, change: np.ndarray, solved: np.ndarray) -> None:
-        curvature = np.vdot(step, change)
-        if curvature > 0 and np.vdot(change, solved) > 0:
-            self._pairs.append((step, change, solved, curvature))
+        curvature, squared = np.vdot(step, change), np.vdot(change, solved)
+        if not (curvature > 0 and squared > 0):
+            return
+        slot = len(self._slots)
+        if slot == len(self._pairs):
+            slot = self._slots.pop(0)
+            self._products[:, :-1, :-1] = self._products[:, 1:, 1:]
+        self._slots.append(slot)
+        self._pairs[slot, 0], self._pairs[slot, 1] = step.ravel(), solved.ravel()
+        m, self.scale = len(self._slots), curvature / squared
+        self._products[:, :m, m - 1] = self._times(change)
+        self._products[1, m - 1, :m] = self._products[1, :m, m - 1]
 
-    def direction(
-        self, gradient: np.ndarray, solved_gradient: np.ndarray
-    ) -> np.ndarray:
-        q, z, amounts = gradient.copy(), solved_gradient.copy(), []
-        for step, change, solved, curvature in reversed(self._pairs):
-            amounts.append(np.vdot(step, q) / curvature)
-            q -= amounts[-1] * change
-            z -= amounts[-1] * solved
-        if self._pairs:
-            _, change, solved, curvature = self._pairs[-1]
-            z *= curvature / np.vdot(change, solved)
-        for step, change, _, curvature in self._pairs:
-            z += (amounts.pop() - np.vdot(change, z) / curvature) * step
-        return -z
+    def direction(self, gradient: np.ndarray, solved: np.ndarray) -> np.ndarray:
+        direction, m = -self.scale * solved, len(self._slots)
+        if not m:
+            return direction
+        of_steps, of_solved = self._times(gradient)
+        curvatures, squares = self._products[:, :m, :m]
+        a, _ = dtrtrs(curvatures, of_steps)
+        rest = curvatures.diagonal() * a + self.scale * (squares @ a - of_solved)
+        amounts = np.empty((m, 2), self._pairs.dtype)
+        amounts[self._slots, 0] = -dtrtrs(curvatures, rest, trans=1)[0]
+        amounts[self._slots, 1] = self.scale * a
+        used = self._pairs[:m].reshape(2 * m, -1)
+        direction += amounts.ravel().dot(used).reshape(direction.shape)
+        return direction

@@ -8,7 +8,7 @@ from ..objective import Objective
 
 RESOLUTION = 1e-15  # of a mean of logarithms of float64 probabilities
 SUM_ROUNDING = 1e-12  # of a cost, relative to it
-FLOAT32_ROUNDING = 1e-8  # the same, where the logits are float32
+FLOAT32_RESOLUTION, FLOAT32_ROUNDING = 1e-8, 1e-7
 ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's condition)
 LEAST_CUT, DEEPEST_CUT = 0.5, 0.1
 MAX_TRIALS = 40
@@ -24,30 +24,41 @@ class Point(NamedTuple):
         cost, gradient = objective.evaluate(weights)
         return cls(weights, cost.item(), gradient)
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.cost + self.gradient.sum()))
 
-def noise_in(cost: float) -> float:
+
+class Found(NamedTuple):
+    length: float
+    end: Point
+    n_passes: int
+
+
+def noise_in(cost: float, dtype: type = np.float64) -> float:
     """Return the least change in this cost that is surely not rounding."""
+    if dtype == np.float32:
+        return FLOAT32_RESOLUTION + FLOAT32_ROUNDING * cost
     return RESOLUTION + SUM_ROUNDING * cost
 
 
 def line_search(
     objective: Objective, start: Point, direction: np.ndarray
-) -> tuple[float, Point] | None:
+) -> Found | None:
     """Backtrack from the full step; return its length and its end, if one descends."""
     slope = float(np.vdot(start.gradient, direction))
     if not -np.inf < slope < 0:
         return None
-    length, noise = 1.0, noise_in(start.cost)
-    for _ in range(MAX_TRIALS):
+    length, noise = 1.0, noise_in(start.cost, objective.dtype)
+    for trial in range(1, MAX_TRIALS + 1):
         end = Point.at(objective, start.weights + length * direction)
         rise = end.cost - start.cost
         if -slope * length < noise:  # too small a gain to show in the cost
             rise = length * (slope + np.vdot(end.gradient, direction)) / 2
         if rise <= ENOUGH_DESCENT * slope * length and end.cost <= start.cost + noise:
-            return length, end
+            return Found(length, end, trial)
         parabola = -slope * length / (2 * (rise - slope * length))
         length *= min(LEAST_CUT, max(DEEPEST_CUT, parabola))
-        lost = -slope * length < FLOAT32_ROUNDING * start.cost
-        if lost and objective.dtype == np.float32:
+        if objective.dtype == np.float32 and -slope * length < noise:
             break
     return None

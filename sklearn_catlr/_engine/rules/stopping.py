@@ -4,14 +4,16 @@ from collections import deque
 
 import numpy as np
 
-from ..hessian.estimate import Hessian
+from ..hessian.schedule import Hessian
 from ..objective import Objective
 from ..optimize import Stop
 from .line_search import RESOLUTION, Point, noise_in
 
 SAFETY = 20  # sound Hessians were seen to understate the gap by up to 7 times
-UNBOUNDED_SAFETY = 1e5  # with no penalty there is no bound, so go on to near rounding
+SMALL_JOB_SAFETY = 1e5
+UNBOUNDED_SAFETY = 2e6  # with no penalty there is no bound, so go on to near rounding
 NEARBY = 1e3  # tolerances: a Hessian from further up the slope proves nothing
+PACE_STEPS = 6  # the latest, which tell how fast the descent is going
 IDLE_STEPS = 100  # so many that gain nothing end a descent
 SETTLED = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # shares of the cost still to gain
 
@@ -19,7 +21,9 @@ SETTLED = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # shares of the cost still to gain
 class Stopping:
     def __init__(self, objective: Objective, tol: float) -> None:
         self._objective, self._tol = objective, tol
+        self._safety = SMALL_JOB_SAFETY if objective.data.job.is_small else SAFETY
         self._costs: deque[float] = deque(maxlen=IDLE_STEPS)
+        self._excesses: deque[float] = deque(maxlen=PACE_STEPS + 1)
         self._settled: list[np.ndarray] = []  # the weights on reaching each of SETTLED
         self._flawless = 0.0  # the cost under which every sample is right
         if objective.penalty.is_zero:
@@ -29,18 +33,27 @@ class Stopping:
     def allowed(self, cost: float) -> float:
         return self._tol * cost + RESOLUTION
 
-    def is_close(self, point: Point, hessian: Hessian, estimate: float) -> bool:
-        """Tell whether the cost is within the tolerance of the optimum.
+    def excess(self, point: Point, hessian: Hessian, estimate: float) -> float:
+        """Return the most that the gap to the optimum may be, in tolerances.
 
         ``estimate``, a quadratic model's gap, can be far too low: one outlier's
         curvature hides a slope. The penalty's own curvature gives a bound that cannot.
         """
-        penalty, allowed = self._objective.penalty, self.allowed(point.cost)
+        penalty, gap = self._objective.penalty, self._safety * estimate
         if penalty.is_zero:
-            return UNBOUNDED_SAFETY * SAFETY * estimate <= allowed
-        if SAFETY * estimate > allowed:
-            return False
-        return penalty.gap_bound(hessian.centred(point.gradient)) <= allowed
+            gap = UNBOUNDED_SAFETY * estimate
+        else:
+            gap = max(gap, penalty.gap_bound(hessian.centred(point.gradient)))
+        return gap / self.allowed(point.cost)
+
+    def steps_left(self, excess: float) -> float:
+        """Return the steps to go, at the pace of the last few."""
+        if excess <= 1:
+            return 0
+        past = self._excesses
+        past.append(min([excess, *past]))
+        pace = np.log(past[0] / past[-1]) / max(1, len(past) - 1)
+        return np.log(past[-1]) / pace if pace > 0 else np.inf
 
     def after_step(
         self, point: Point, hessian: Hessian, estimate: float, close: bool
@@ -51,11 +64,13 @@ class Stopping:
             self._settled += [point.weights] * (reached - len(self._settled))
         if point.cost < self._flawless:
             return Stop.SEPARATED
-        if close and hessian.is_true_within(NEARBY * self.allowed(point.cost)):
+        is_bounded = not self._objective.penalty.is_zero
+        is_nearby = hessian.is_true_within(NEARBY * self.allowed(point.cost))
+        if close and (is_bounded or is_nearby):
             return self.ending(point, Stop.CONVERGED)
         noise = noise_in(point.cost)
         if len(self._costs) == IDLE_STEPS and self._costs[0] - point.cost <= noise:
-            at_rounding = hessian.is_dense and estimate <= noise
+            at_rounding = hessian.is_newton and estimate <= noise
             return self.ending(point, Stop.CONVERGED if at_rounding else Stop.STALLED)
         return None
 

@@ -30,7 +30,7 @@ class Streaming:
         """Fold the batch into the state; return each feature's unit."""
         data, state = self._objective.data, self._state
         if self._objective.fit_intercept:
-            state.observe(*data.extremes(), data.column_means())
+            state.observe(*data.extremes(), data.column_moments()[0])
             return np.subtract(state.high, state.low)
         state.observe(*data.extremes(), state.mean)
         return np.maximum(state.high, -state.low)

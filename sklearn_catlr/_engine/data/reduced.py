@@ -1,0 +1,60 @@
+"""The smallest and fastest matrix that has the same optimum as ``X``."""
+
+import numpy as np
+from scipy import sparse
+
+from .. import plan
+from .blocks import ALL, Block, SparseBlock
+from .row_basis import RowBasis
+
+
+class Reduced:
+    """Sparse rows lose their empty columns or become dense; wide rows get a basis.
+
+    It serves ``n_fits`` fits, whose ``alpha`` for a row is at least ``least_alpha``.
+    """
+
+    def __init__(
+        self, job: plan.Job, X: Block, least_alpha: float, n_fits: int
+    ) -> None:
+        self._n_features = job.n_features
+        self._columns: np.ndarray | None = None
+        self._basis: RowBasis | None = None
+        self.job, self.X = job, X
+        if job.form is plan.Form.SPARSE:
+            self._drop_empty_columns()
+            if plan.prefers_dense(self.job):
+                self.job = self.job.as_dense(self.job.n_features)
+                self.X = Block(self.X.dense_rows(ALL, ALL))
+        if plan.automatic_space(self.job, n_fits) is plan.Space.ROW_BASIS:
+            self._basis = RowBasis.of(self.X.X, least_alpha)
+        if self._basis:
+            self.job = job.as_dense(job.n_samples)._replace(itemsize=8, fortran=True)
+            self.X = Block(self._basis.square)
+
+    def _drop_empty_columns(self) -> None:
+        X: sparse.csr_array = self.X.X
+        if X.nnz > plan.ENTRIES_A_COLUMN * X.shape[1]:
+            return
+        used = np.zeros(X.shape[1], bool)
+        used[X.indices] = used[0] = True
+        if used.mean() < plan.USED_COLUMNS:
+            self._columns = np.flatnonzero(used)
+            renumbered = (np.cumsum(used, dtype=X.indices.dtype) - 1)[X.indices]
+            shape = X.shape[0], len(self._columns)
+            narrow = sparse.csr_array((X.data, renumbered, X.indptr), shape)
+            self.X = SparseBlock(narrow).part(0, shape[0])
+            self.job = self.job._replace(n_features=shape[1])
+
+    def to_coordinates(self, weights: np.ndarray) -> np.ndarray:
+        if self._columns is not None:
+            weights = weights[:, np.append(self._columns, -1)]
+        return self._basis.to_coordinates(weights) if self._basis else weights
+
+    def to_weights(self, coordinates: np.ndarray) -> np.ndarray:
+        narrow = self._basis.to_weights(coordinates) if self._basis else coordinates
+        if self._columns is None:
+            return narrow
+        weights = np.zeros((len(narrow), self._n_features + 1))
+        weights[:, np.append(self._columns, -1)] = narrow
+        return weights

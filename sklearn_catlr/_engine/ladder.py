@@ -1,0 +1,156 @@
+"""The ways to estimate a job's Hessian, from the cheapest to the exact one.
+
+How hard a problem is shows only during its descent. So a descent starts on a low rung,
+and climbs once its slowness has cost a good part of a better estimate's price.
+"""
+
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from .plan import Form, Job
+
+# Which methods there are.
+HESSIAN_BYTES = 64e6
+SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
+HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
+CHEAPER = 0.7  # a rung must cost under this share of the next one's price
+
+# How many rows an estimate draws.
+ROWS_A_DIRECTION, ROWS_A_CLASS = 6, 100
+FEWEST_ROWS, FEWEST_DIAGONAL_ROWS = 1000, 300
+
+# What things cost, in the units of `plan`.
+DRAWN_ENTRY_WORK = 10  # copying, centring and weighting
+CANDIDATE_WORK, MOST_CANDIDATES = 50, 50_000  # a row that a block may draw
+ESTIMATE_CALLS_WORK, FACTOR_CALLS_WORK = 5e5, 1e6
+FACTOR_ENTRY_WORK = 20
+FLOAT32_PRODUCTS_A_READ = 25
+FLOAT32_PAYS_PRODUCTS = 1e6
+SKETCH_FACTOR_PRODUCTS = 25  # for each column and each pair of probes
+SHARED_FACTORS = 2
+
+# Where to start and when to climb. Prices are in steps.
+FREE_PRICE, PRICE_A_REDUNDANCY, HIGHEST_FIRST_PRICE = 2.5, 4, 25
+EXACT_PRICE = 6  # up to it, a small job has the best method at once
+UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
+RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
+FEWEST_PASSES = 4  # on a rung, from which to judge its pace
+STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
+
+
+class Classes(Enum):
+    """How an estimate treats the classes."""
+
+    SHARED = auto()  # one block serves them all
+    OWN = auto()  # a block for each, and for each cluster of them
+    JOINT = auto()  # one matrix over every class's weights
+
+
+class Method(NamedTuple):
+    classes: Classes
+    head: int  # columns that the blocks cover; the others get a diagonal
+    rank: int | None  # of each block's sketch; None for dense blocks
+    n_rows: float  # to estimate it from
+    price: float  # of one estimate
+    nbytes: float
+    float32: bool
+    is_newton: bool  # whether each class has its own products of all columns
+
+
+def _blocks(
+    job: Job, classes: Classes, head: int, rank: int | None, all_rows: bool = False
+) -> Method:
+    n, d, k = job.n_samples, job.n_features, job.n_outputs
+    is_own, width = classes is Classes.OWN, head if rank is None else rank
+    n_blocks, n_factors = (k, k) if is_own else (1, SHARED_FACTORS * bool(width))
+    row_products, factor_products, nbytes = head**2, head**3, 4 * head**2
+    if rank is not None:
+        row_products, nbytes = 4 * d * rank, 12 * d * rank
+        factor_products = SKETCH_FACTOR_PRODUCTS * d * rank**2
+
+    row_work = DRAWN_ENTRY_WORK * (head + 1) + row_products / FLOAT32_PRODUCTS_A_READ
+    n_rows = max(
+        ROWS_A_DIRECTION * width,
+        ROWS_A_CLASS * k / n_blocks,
+        FEWEST_ROWS if width else FEWEST_DIAGONAL_ROWS,
+        job.step_work / 2 / n_blocks / row_work,  # as many as come nearly free
+    )
+    n_rows = n if all_rows else min(n, n_rows)
+    block_work = n_rows * row_work + CANDIDATE_WORK * min(n, MOST_CANDIDATES)
+    factor_work = factor_products / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
+    factor_work += FACTOR_ENTRY_WORK * head * width
+    work = ESTIMATE_CALLS_WORK + n_blocks * block_work + n_factors * factor_work
+    price = (1 if head == d else 2) + work / job.step_work
+    float32 = n * d * d * k >= FLOAT32_PAYS_PRODUCTS
+    is_newton = is_own and head == d and rank is None
+    return Method(
+        classes, head, rank, n_rows, price, n_blocks * nbytes, float32, is_newton
+    )
+
+
+def _joint(job: Job) -> Method:
+    n, d = job.n_samples, job.n_features
+    size = job.n_outputs * (d + 1)
+    work = 2 * (n + size) * size**2 / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
+    work += DRAWN_ENTRY_WORK * n * size + 4 * FACTOR_ENTRY_WORK * size**2
+    price = 1 + work / job.step_work
+    return Method(Classes.JOINT, d, None, n, price, 8 * size**2, False, True)
+
+
+def _methods(job: Job) -> list[Method]:
+    """Return every method that applies, the roughest first."""
+    d, k = job.n_features, job.n_outputs
+    shapes: list[tuple[int, int | None]]
+    if job.form is Form.SPARSE:  # a dense sketch would cost more than the data
+        methods = [_blocks(job, Classes.SHARED, 0, None)]
+        shapes = [(head, None) for head in HEADS if head < d]
+    else:
+        methods = [_blocks(job, Classes.SHARED, d, 0)]
+        most = min(d // FEATURES_A_RANK, job.n_samples)
+        # The ranks whose sketch fits in memory for one block, and for every class.
+        fitting = [int(HESSIAN_BYTES / (12 * d * blocks)) for blocks in (1, k)]
+        ranks = {min(rank, most, limit) for rank in SKETCH_RANKS for limit in fitting}
+        shapes = [(d, rank) for rank in sorted(ranks) if rank >= LEAST_RANK]
+    for classes in [Classes.SHARED, Classes.OWN] if k > 1 else [Classes.OWN]:
+        methods += [_blocks(job, classes, *shape) for shape in (*shapes, (d, None))]
+    methods.append(_blocks(job, Classes.OWN, d, None, True))  # a sample misses outliers
+    return [*methods, _joint(job)] if k > 1 else methods
+
+
+@lru_cache(maxsize=32)
+def ladder_for(job: Job) -> tuple[Method, ...]:
+    """Return the methods that are worth trying, the roughest first."""
+    rungs: list[Method] = []
+    diagonal, *others = _methods(job)
+    for method in reversed(others):
+        is_cheaper = not rungs or method.price < CHEAPER * rungs[-1].price
+        if method.nbytes <= HESSIAN_BYTES and is_cheaper:
+            rungs.append(method)
+    if job.is_small and rungs and rungs[0].price <= EXACT_PRICE:
+        # At one price, so that weighted rows and repeated ones take the same steps.
+        return (rungs[0]._replace(price=FREE_PRICE),)
+    return diagonal, *reversed(rungs)
+
+
+def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:
+    """Return where to start. The more alike the columns are, the more a block helps."""
+    if redundancy is None:
+        return 0
+    budget, first = FREE_PRICE, 0
+    if redundancy > UNCORRELATED:
+        budget = min(PRICE_A_REDUNDANCY * redundancy, HIGHEST_FIRST_PRICE)
+    for rung, method in enumerate(ladder):
+        if method.price <= (FREE_PRICE if ladder[first].is_newton else budget):
+            first = rung
+    return first
+
+
+def is_earned(
+    method: Method, n_passes: int, steps_left: float, redundancy: float | None
+) -> bool:
+    """Tell whether to climb to ``method``, after these passes on the present rung."""
+    is_promising = redundancy is None or redundancy > CORRELATED
+    rent = (RENT if is_promising else UNPROMISING_RENT) * method.price
+    steps_there = STEPS_AFTER_CLIMBING + ESTIMATES_AFTER_CLIMBING * method.price
+    return n_passes >= max(FEWEST_PASSES, rent) and steps_left > steps_there

@@ -1,0 +1,63 @@
+"""Fixed-rate candidates, whose folds, rates and penalties descend as one matrix."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from .._engine import plan
+from .._engine.links import link_for
+from .._engine.optimize import Report, optimize
+from .._engine.rules.fixed_rate import JUDGED_STEPS, symptom_of
+from .._engine.solve import fixed_rate_rule, job_of
+from .._engine.threads import threads_allowed
+from .fits import Candidate, Fitted, Setting, Task
+from .folds import Fold
+
+Model = tuple[Fold, list[Candidate]]  # one descent, and the candidates on its way
+
+
+def batch_workers(setting: Setting) -> int:
+    """Return how many batches to run at once. A big one has threads of its own."""
+    if setting.X.size > plan.THREADED_WORK:
+        return max(1, setting.n_jobs // threads_allowed())
+    return setting.n_jobs
+
+
+def batch_tasks(setting: Setting, candidates: list[Candidate]) -> Iterator[Task]:
+    descents: dict[Candidate, list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        descents[candidate._replace(number=0, n_steps=0)].append(candidate)
+    for folds in setting.folds_alike() if candidates else ():
+        models = list(product(folds, descents.values()))
+        job = job_of(setting.X, link_for(folds[0].weighted.number).n_outputs)
+        most = plan.models_a_batch(job, max(map(len, descents.values())))
+        size = min(most, -(-len(models) // batch_workers(setting)))
+        for start in range(0, len(models), size):
+            yield partial(_descend, setting, models[start : start + size])
+
+
+def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitted]:
+    """Descend with all models as one matrix, pausing at each step count."""
+    rates, alphas = np.transpose([(way[0].rate, way[0].alpha) for _, way in models])
+    objective = setting.objective([fold for fold, _ in models], alphas)
+    counts = sorted({candidate.n_steps for _, way in models for candidate in way})
+    judged = {0, *(n - back for n in counts for back in range(1, JUDGED_STEPS + 1))}
+    rates = rates.repeat(objective.link.n_outputs)[:, None]
+    rule = fixed_rate_rule(objective, objective.zeros(), rates, counts[-1], judged)
+    fitted, costs = [], np.empty((0, len(models)))
+    for count, more in zip(counts, np.diff(counts, prepend=0), strict=True):
+        solution = optimize(rule, int(more), report)
+        costs = np.vstack((costs, solution.costs))
+        curves = np.vstack((costs, rule.cost())).T
+        weights = np.split(solution.weights, len(models))
+        for (fold, way), own, curve in zip(models, weights, curves, strict=True):
+            sound = symptom_of(curve, objective.dtype) is None
+            fitted += [
+                Fitted(fold, candidate.number, fold.weighted.widen(own), sound)
+                for candidate in way
+                if candidate.n_steps == count
+            ]
+    return fitted

@@ -1,0 +1,53 @@
+"""What a search fits, and what it gets back."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.objective import Objective
+from .._engine.optimize import Report
+from .._engine.solve import make_objective
+from .._support.arrays import Matrix
+from .folds import Fold
+
+
+class Candidate(NamedTuple):
+    number: int
+    rate: float | str
+    n_steps: int
+    alpha: float
+
+
+class Fitted(NamedTuple):
+    fold: Fold
+    candidate: int
+    weights: np.ndarray  # for every class
+    sound: bool  # whether a lone fit would have ended with no warning
+
+
+Task = Callable[[Report], list[Fitted]]  # the report is its way to be interrupted
+
+
+class Setting(NamedTuple):
+    """What all the fits of a search have in common."""
+
+    X: Matrix
+    folds: list[Fold]
+    fit_intercept: bool
+    n_jobs: int
+
+    def objective(self, folds: list[Fold], alpha: float | np.ndarray) -> Objective:
+        """Return one model for each of these folds, which have the same classes."""
+        weights = np.array([fold.weights() for fold in folds])
+        targets, n_classes = folds[0].targets(), folds[0].weighted.number
+        return make_objective(
+            self.X, targets, n_classes, weights, alpha, self.fit_intercept
+        )
+
+    def folds_alike(self) -> list[list[Fold]]:
+        """Group the folds by their classes. Only those of a group can share work."""
+        groups: dict[object, list[Fold]] = {}
+        for fold in self.folds:
+            groups.setdefault(fold.weighted, []).append(fold)
+        return list(groups.values())

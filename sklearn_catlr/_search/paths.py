@@ -1,0 +1,103 @@
+"""Automatic candidates, each of which starts where its fold's last optima point."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.data.reduced import Reduced
+from .._engine.optimize import Report, Stop, optimize
+from .._engine.solve import Relay, automatic_rule, reduced_for
+from .fits import Candidate, Fitted, Setting, Task
+from .folds import Fold
+
+FOLDS_A_LANE = 10  # of a grid, whose lanes hold all their results until they end
+FARTHEST_BACK, FARTHEST_AHEAD = -2, 1  # along a path, in lengths of its last stride
+
+
+class Optimum(NamedTuple):
+    alpha: float
+    position: np.ndarray
+
+
+def _extrapolate(optima: list[Optimum], alpha: float) -> np.ndarray:
+    """Optima lie nearly on a line, against the penalty's logarithm."""
+    before, last = optima[0], optima[-1]
+    if before.alpha == last.alpha or not alpha * before.alpha * last.alpha:
+        return last.position
+    strides = np.log(alpha / last.alpha) / np.log(last.alpha / before.alpha)
+    strides = np.clip(strides, FARTHEST_BACK, FARTHEST_AHEAD)
+    return last.position + strides * (last.position - before.position)
+
+
+class Lane:
+    """Folds that take turns with one Hessian.
+
+    They never share a start, which would let held-out rows into a loosely solved fit.
+    """
+
+    def __init__(
+        self, setting: Setting, folds: list[Fold], reduced: Reduced | None, tol: float
+    ) -> None:
+        self._setting, self._relay, self._tol = setting, Relay(reduced), tol
+        self._optima: dict[Fold, list[Optimum]] = {fold: [] for fold in folds}
+
+    def fit(self, candidate: Candidate, report: Report) -> list[Fitted]:
+        return [
+            self._fit(fold, candidate, report, is_alike=turn > 0)
+            for turn, fold in enumerate(self._optima)
+        ]
+
+    def _fit(
+        self, fold: Fold, candidate: Candidate, report: Report, is_alike: bool
+    ) -> Fitted:
+        objective = self._setting.objective([fold], candidate.alpha)
+        optima, converged = self._optima[fold], False
+        if fold.weighted.number > 1:
+            if optima:
+                start = _extrapolate(optima, candidate.alpha)
+            else:
+                start = self._relay.coordinates(objective.zeros())
+            rule = self._relay.rule(objective, start, self._tol, is_alike)
+            solution = optimize(rule, candidate.n_steps, report)
+            if converged := solution.stop is Stop.CONVERGED:
+                optima[:] = *optima[-1:], Optimum(candidate.alpha, rule.position)
+        if not converged:  # where it ends then depends on its start, so be a lone fit
+            alone = automatic_rule(objective, objective.zeros(), self._tol)
+            solution = optimize(alone, candidate.n_steps, report)
+        weights = fold.weighted.widen(solution.weights)
+        return Fitted(fold, candidate.number, weights, solution.stop is Stop.CONVERGED)
+
+
+def fold_shares(setting: Setting, most: int) -> Iterator[list[Fold]]:
+    """Yield the folds of each lane: a share for every job, but never over ``most``."""
+    for folds in setting.folds_alike():
+        size = min(most, -(-len(folds) // setting.n_jobs))
+        yield from (folds[start : start + size] for start in range(0, len(folds), size))
+
+
+def reduced_rows(setting: Setting, least_alpha: float, n_alphas: int) -> Reduced | None:
+    objective = setting.objective(setting.folds[:1], least_alpha)
+    return reduced_for(objective, n_alphas * len(setting.folds))
+
+
+def path_tasks(
+    setting: Setting, candidates: list[Candidate], tol: float
+) -> Iterator[Task]:
+    """Yield tasks that go from the strongest penalty to the weakest."""
+    paths: dict[Candidate, list[Candidate]] = defaultdict(list)
+    for candidate in sorted(candidates, key=lambda each: -each.alpha):
+        paths[candidate._replace(number=0, alpha=0)].append(candidate)
+
+    def follow(
+        path: list[Candidate], folds: list[Fold], rows: Reduced | None, report: Report
+    ) -> list[Fitted]:
+        lane = Lane(setting, folds, rows, tol)
+        return [fit for candidate in path for fit in lane.fit(candidate, report)]
+
+    for path in paths.values():
+        rows = reduced_rows(setting, path[-1].alpha, len(path))
+        for folds in fold_shares(setting, FOLDS_A_LANE):
+            yield partial(follow, path, folds, rows)

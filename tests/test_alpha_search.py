@@ -1,0 +1,93 @@
+"""The search when it is given no alphas, and its warning when it is given too few."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from reference import table
+from scipy import sparse
+from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import normalize
+
+from sklearn_catlr import GDLogisticRegressionCV
+
+
+def normalised_wine():
+    X, y = load_wine(return_X_y=True)
+    return normalize(X), y
+
+
+def imbalanced():
+    X, y = table(1000, 20)
+    keep = (y == 0) | (np.arange(1000) % 20 == 1)
+    return X[keep], y[keep]
+
+
+def held_out_losses(X, y, alphas):
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-8)
+    grid = GridSearchCV(peer, {"C": 1 / np.array(alphas)}, scoring="neg_log_loss")
+    return -grid.fit(X, y).cv_results_["mean_test_score"]
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [normalised_wine, imbalanced, lambda: load_breast_cancer(return_X_y=True)],
+)
+def test_it_brackets_the_least_log_loss(problem):
+    X, y = problem()
+    search = GDLogisticRegressionCV().fit(X, y)
+    alphas, best = search.cv_results_["param_alpha"].data, search.best_params_["alpha"]
+    assert alphas.max() > best > alphas.min() > best / 100
+    assert_allclose(
+        -search.cv_results_["mean_test_score"], held_out_losses(X, y, alphas), rtol=5e-3
+    )
+    wider = held_out_losses(X, y, best * np.logspace(-3, 3, 7))
+    assert -search.best_score_ < 1.01 * wider.min()
+    assert search.score(X, y) == np.mean(search.predict(X) == y) > 0.9
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("factor", [0.001, 255])
+def test_the_units_do_not_matter(form, factor):
+    X, y = table(400, 60, 3)
+    losses = [
+        log_loss(y[200:], search.predict_proba(scaled[200:]))
+        for scaled in (X, form(factor * X))
+        for search in [GDLogisticRegressionCV().fit(scaled[:200], y[:200])]
+    ]
+    assert losses[1] == pytest.approx(losses[0], rel=0.01)
+
+
+def test_labels_that_are_noise_get_a_strong_penalty():
+    X, y = table(100, 200)[0], np.arange(100) % 2
+    chances = GDLogisticRegressionCV().fit(X, y).predict_proba(X)
+    assert np.abs(chances - 0.5).max() < 0.1
+
+
+def test_it_ends_on_classes_that_separate_and_on_constant_columns():
+    X, y = table(100, 3)
+    for rows, accuracy in (
+        (X + 50 * y[:, None], 1),
+        (0 * X, np.bincount(y).max() / 100),
+    ):
+        search = GDLogisticRegressionCV().fit(rows, y)
+        assert len(search.cv_results_["params"]) < 15
+        assert search.score(rows, y) == accuracy
+
+
+def test_a_given_scorer_chooses_among_the_alphas_found():
+    search = GDLogisticRegressionCV(scoring="accuracy").fit(*normalised_wine())
+    assert search.best_score_ > 0.9
+
+
+@pytest.mark.parametrize(
+    ("alphas", "beyond"), [([1, 0.1, 0.01], "smaller"), ([1e-7, 1e-8], "larger")]
+)
+def test_a_winner_on_the_edge_of_a_grid_warns(alphas, beyond):
+    search = GDLogisticRegressionCV(alphas=alphas, scoring="neg_log_loss")
+    with pytest.warns(UserWarning, match=f"a {beyond} one may be better"):
+        search.fit(*normalised_wine())
+    search.set_params(alphas=[1e-2, 1e-6, 1e-8]).fit(*normalised_wine())
+    assert search.best_params_ == {"alpha": 1e-6}
