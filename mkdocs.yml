@@ -5,6 +5,7 @@ theme:
 nav:
   - index.md
   - course.md
+  - scikit-learn.md
   - photos.md
   - embedding.md
   - tuning.md

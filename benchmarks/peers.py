@@ -27,8 +27,9 @@ from timing import memory, reset_peak_memory, seconds
 from sklearn_catlr import GDLogisticRegression
 
 TOLERANCES = [m * 10.0**-e for e in range(3, 12) for m in (3, 1)]
-# These two read `tol` on another scale, so their ladder starts higher.
+# These read `tol` on another scale, so their ladder starts higher.
 LOOSER = dict.fromkeys(("glum", "intelex"), (10, 3, 1, 0.3, 0.1, 0.03, 0.01))
+LOOSER |= dict.fromkeys(("adelie", "liblinear", "saga"), (0.03, 0.01))
 PEER_GAP = 1e-5
 REPEATS, REPEAT_SECONDS = 10, 1.0
 
@@ -39,28 +40,65 @@ class Run(NamedTuple):
     megabytes: float
 
 
+class Adelie:
+    """adelie's solver as an estimator. For more classes it has only a group penalty."""
+
+    def __init__(self, strength: float, l1_ratio: float, tol: float) -> None:
+        import adelie
+
+        self._library, self._path = adelie, np.array([strength])
+        tol = tol**2  # it is on the scale of a gap, and the others' on that of a slope
+        self._options = {"alpha": l1_ratio, "tol": tol, "irls_tol": tol}
+
+    def fit(self, X: Any, y: np.ndarray) -> None:
+        adelie = self._library
+        state = adelie.grpnet(
+            adelie.matrix.sparse(X) if sparse.issparse(X) else X,
+            adelie.glm.binomial(y.astype(float)),
+            lmda_path=self._path,
+            early_exit=False,
+            progress_bar=False,
+            **self._options,
+        )
+        self.coef_, self.intercept_ = state.betas[-1].toarray(), state.intercepts[-1]
+
+
+def by_columns(X: Any) -> Any:
+    return sparse.csc_matrix(X) if sparse.issparse(X) else np.asfortranarray(X)
+
+
 class Task(NamedTuple):
     X: Any
     y: np.ndarray
     alpha: float = 1.0
+    l1_ratio: float = 0.0
 
     def objective(self, model: Any) -> tuple[float, float]:
         """Return the objective, and a bound on its gap to the optimum."""
-        X, y, alpha = self
+        X, y, alpha, l1_ratio = self
+        l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
         W = np.atleast_2d(model.coef_).astype(float)
         Z = X @ W.T + model.intercept_
         Z = np.hstack((0 * Z, Z)) if len(W) == 1 else Z
-        loss = np.sum(logsumexp(Z, axis=1) - Z[np.arange(len(y)), y])
+        cost = np.sum(logsumexp(Z, axis=1) - Z[np.arange(len(y)), y])
+        cost += l1 * np.abs(W).sum() + l2 * np.sum(W**2) / 2
         errors = (softmax(Z, axis=1) - np.eye(Z.shape[1])[y])[:, -len(W) :]
-        gradient = (X.T @ errors).T + alpha * W
-        bound = np.sum(gradient**2) / 2 / alpha
-        return (loss + alpha * np.sum(W**2) / 2) / len(y), bound / len(y)
+        gradient = (X.T @ errors).T + l2 * W
+        slopes = np.where(W, gradient + l1 * np.sign(W), (abs(gradient) - l1).clip(0))
+        # With no ridge, the optimum's own penalty bounds how far away it can be.
+        bound = np.sum(slopes**2) / 2 / l2 if l2 else 2 * abs(slopes).max() * cost / l1
+        return cost / len(y), bound / len(y)
+
+    def ours(self, **options: float) -> GDLogisticRegression:
+        return GDLogisticRegression(alpha=self.alpha, l1_ratio=self.l1_ratio, **options)
 
     def optimum(self) -> float:
-        model = GDLogisticRegression(alpha=self.alpha, tol=1e-10)
+        model = self.ours(tol=1e-10)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             best, bound = self.objective(model.fit(self.X.astype(float), self.y))
-        assert bound < 1e-7 * best, f"The optimum is not certain: {bound / best}"
+        # The lasso's bound is about the root of the gap.
+        allowed = 1e-3 if self.l1_ratio == 1 else 1e-7
+        assert bound < allowed * best, f"The optimum is not certain: {bound / best}"
         return best
 
     def peers(self) -> list[str]:
@@ -73,29 +111,47 @@ class Task(NamedTuple):
             "glum": is_binary,
             "intelex": not sparse.issparse(self.X),
         }
+        if self.l1_ratio:
+            applies = {
+                "liblinear": is_binary and self.l1_ratio == 1,
+                "adelie": is_binary,
+                "glum": is_binary,
+                "skglm": is_binary,
+                "saga": True,
+            }
         return [peer for peer in applies if applies[peer]]
 
     def model(self, solver: str, setting: float) -> Any:
         """Return a peer at this tolerance, or ours with this many steps."""
+        strength, l1_ratio = self.alpha / len(self.y), self.l1_ratio
         if solver == "ours":
-            return GDLogisticRegression(num_iterations=int(setting), alpha=self.alpha)
+            return self.ours(num_iterations=int(setting))
+        if solver == "adelie":
+            return Adelie(strength, l1_ratio, setting)
+        if solver == "skglm":
+            from skglm import SparseLogisticRegression
+
+            return SparseLogisticRegression(strength, l1_ratio, setting, max_iter=1000)
         if solver == "glum":
             from glum import GeneralizedLinearRegressor
 
+            smooth = "irls-ls" if self.X.shape[1] < 2000 else "lbfgs"
             return GeneralizedLinearRegressor(
                 family="binomial",
-                alpha=self.alpha / len(self.y),
-                l1_ratio=0,
-                solver="irls-ls" if self.X.shape[1] < 2000 else "lbfgs",
+                alpha=strength,
+                l1_ratio=l1_ratio,
+                solver="irls-cd" if l1_ratio else smooth,
                 gradient_tol=setting,
                 max_iter=100_000,
             )
         options = {"C": 1 / self.alpha, "tol": setting, "max_iter": 100_000}
+        if solver == "liblinear":  # it penalises the intercept, by less if it is scaled
+            options["intercept_scaling"] = 1000
         if solver == "intelex":
             from sklearnex.linear_model import LogisticRegression as Accelerated
 
             return Accelerated(**options)
-        return LogisticRegression(solver=solver, **options)
+        return LogisticRegression(solver=solver, l1_ratio=l1_ratio, **options)
 
 
 class Ladder(NamedTuple):
@@ -111,7 +167,17 @@ def _climb(pipe: Connection, path: Path, best: float, ladder: Ladder) -> None:
         "error" if solver == "ours" and len(settings) == 1 else "ignore"
     )
     task = joblib.load(path)
-    task.model(solver, 1)  # loads the library, so that its threads can be limited
+    if task.l1_ratio and solver in ("adelie", "glum", "skglm"):
+        task = task._replace(X=by_columns(task.X))  # which they read, and get for free
+    # Loads the library, so that its threads can be limited, and compiles its loops.
+    few = np.unique(task.y, return_index=True)[1].repeat(2)
+    sample = task.X[few][:, :20]
+    sample = by_columns(sample) if solver in ("adelie", "glum", "skglm") else sample
+    if task.l1_ratio:
+        task._replace(alpha=1e-3).model(solver, 100 if solver == "ours" else 1e-3).fit(
+            sample, task.y[few]
+        )
+    task.model(solver, 1)
     threadpool_limits(threads, user_api="blas")
     before = reset_peak_memory()
     for setting in settings:

@@ -20,6 +20,44 @@ tables = st.builds(
 )
 
 
+TROUBLES = [
+    "collinear",
+    "repeats",
+    "imbalanced",
+    "separable",
+    "weighted",
+    "units",
+    "rare",
+    "outlier",
+]
+
+
+@st.composite
+def hard_problems(draw, troubles=TROUBLES):
+    troubles = draw(st.sets(st.sampled_from(troubles)))
+    n = 2002 if "imbalanced" in troubles else draw(st.sampled_from([8, 30, 300]))
+    d, k = draw(st.sampled_from([1, 4, 20])), draw(st.sampled_from([2, 2, 3, 6]))
+    rng = np.random.default_rng(draw(seeds))
+    X = rng.normal(size=(n, d))
+    if "collinear" in troubles:
+        X = X @ (np.linalg.qr(rng.normal(size=(d, d)))[0] * np.logspace(0, -4, d)).T
+    if "rare" in troubles:
+        X *= rng.random((n, d)) < 0.06
+    noise = 0 if "separable" in troubles else rng.gumbel(size=(n, k))
+    y = (X @ rng.normal(size=(d, k)) + noise).argmax(axis=1)
+    if "imbalanced" in troubles:
+        y[:-1] = 0
+    y[:k] = range(k)
+    if "repeats" in troubles:
+        X[:, -1], X[:, d // 2] = X[:, 0], 3
+    if "units" in troubles:
+        X *= 10 ** rng.uniform(-4, 4, d)
+    if "outlier" in troubles:
+        X[-1, 0] = 10 ** rng.uniform(5, 9)
+    weights = 10 ** rng.uniform(-2, 2, n) if "weighted" in troubles else np.ones(n)
+    return X, y, weights, 10 ** draw(st.floats(-6, 4))
+
+
 def weights_of(model):
     return np.column_stack((model.coef_, model.intercept_)).astype(float)
 
@@ -34,14 +72,43 @@ def _mean_loss(Z, y, weights):
     return weights @ logsumexp(margins, axis=1) / weights.sum()
 
 
-def objective(W, X, y, weights, alpha):
-    Z = X.astype(np.longdouble) @ W[:, :-1].T + W[:, -1]
-    return (
-        _mean_loss(Z, y, weights) + alpha * np.sum(W[:, :-1] ** 2) / 2 / weights.sum()
-    )
+def objective(W, X, y, weights, alpha, l1_ratio=0):
+    Z, w = X.astype(np.longdouble) @ W[:, :-1].T + W[:, -1], W[:, :-1]
+    penalty = l1_ratio * np.abs(w).sum() + (1 - l1_ratio) * np.sum(w**2) / 2
+    return _mean_loss(Z, y, weights) + alpha * penalty / weights.sum()
 
 
-def plain_loop(X, y, rate, n_steps, weights=None, alpha=0, intercept=True, start=None):
+def _derivatives(V, A, y, weights):
+    """Return the gradient and the Hessian of the summed loss at logits ``A @ V.T``."""
+    P, outputs = softmax(_all_logits(A @ V.T), axis=1), range(len(V))
+    errors, P = (P - np.eye(P.shape[1])[y])[:, -len(V) :], P[:, -len(V) :]
+    blocks = [
+        [(A.T * weights * P[:, a] * ((a == b) - P[:, b])) @ A for b in outputs]
+        for a in outputs
+    ]
+    return (errors.T * weights) @ A, np.block(blocks)
+
+
+def _newton(V, value, derivatives):
+    for _ in range(100):
+        gradient, H = derivatives(V)
+        unit = np.sqrt(H.diagonal() + 1e-300)
+        H = H / unit / unit[:, None] + 1e-13 * np.eye(len(H))
+        step = (np.linalg.solve(H, gradient.ravel() / unit) / unit).reshape(V.shape)
+        trials = (V - step / 2**halvings for halvings in range(40))
+        enough = value(V) * (1 - 1e-11)
+        if np.vdot(gradient, step) < 1e-12 * enough:
+            break
+        better = next((trial for trial in trials if value(trial) < enough), None)
+        if better is None:
+            break
+        V = better
+    return V
+
+
+def plain_loop(
+    X, y, rate, n_steps, weights=None, alpha=0, intercept=True, start=None, l1_ratio=0
+):
     k = y.max() + 1
     weights = np.ones(len(y)) if weights is None else weights
     W = (
@@ -51,17 +118,19 @@ def plain_loop(X, y, rate, n_steps, weights=None, alpha=0, intercept=True, start
     )
     costs = []
     for _ in range(n_steps):
-        costs.append(objective(W, X, y, weights, alpha))
+        costs.append(objective(W, X, y, weights, alpha, l1_ratio))
         P = softmax(_all_logits(X @ W[:, :-1].T + W[:, -1]), axis=1)
         errors = ((P - np.eye(k)[y]) * weights[:, None])[:, -len(W) :]
-        W[:, :-1] -= rate * (errors.T @ X + alpha * W[:, :-1]) / weights.sum()
+        ridge, cut = alpha * (1 - l1_ratio), rate * alpha * l1_ratio / weights.sum()
+        w = W[:, :-1] - rate * (errors.T @ X + ridge * W[:, :-1]) / weights.sum()
+        W[:, :-1] = np.sign(w) * np.maximum(np.abs(w) - cut, 0)
         W[:, -1] -= rate * intercept * errors.sum(axis=0) / weights.sum()
     return W, np.array(costs)
 
 
 def optimum(W, X, y, weights, alpha):
     """Return the least objective, by exact Newton steps from W in a whitened basis."""
-    mean, outputs = X.mean(axis=0), range(len(W))
+    mean = X.mean(axis=0)
     U, s, Vt = np.linalg.svd(X - mean, full_matrices=False)
     scale = np.sqrt(s**2 + alpha)
     A, ridge = (
@@ -75,23 +144,41 @@ def optimum(W, X, y, weights, alpha):
             _mean_loss(A @ V.T, y, weights) + np.sum(ridge * V**2) / 2 / weights.sum()
         )
 
-    for _ in range(100):
-        P = softmax(_all_logits(A @ V.T), axis=1)
-        errors, P = (P - np.eye(P.shape[1])[y])[:, -len(W) :], P[:, -len(W) :]
-        gradient = (errors.T * weights) @ A + ridge * V
-        H = np.block(
-            [
-                [(A.T * weights * P[:, a] * ((a == b) - P[:, b])) @ A for b in outputs]
-                for a in outputs
-            ]
-        ) + np.diag(np.tile(ridge, len(W)))
-        unit = np.sqrt(H.diagonal() + 1e-300)
-        H = H / unit / unit[:, None] + 1e-13 * np.eye(len(H))
-        step = (np.linalg.solve(H, gradient.ravel() / unit) / unit).reshape(V.shape)
-        trials = (V - step / 2**halvings for halvings in range(40))
-        enough = value(V) * (1 - 1e-11)
-        better = next((trial for trial in trials if value(trial) < enough), None)
-        if better is None:
-            break
-        V = better
-    return value(V)
+    def derivatives(V):
+        gradient, H = _derivatives(V, A, y, weights)
+        return gradient + ridge * V, H + np.diag(np.tile(ridge, len(W)))
+
+    return value(_newton(V, value, derivatives))
+
+
+def lasso_optimum(W, X, y, weights, alpha, l1_ratio):
+    """Return the least objective under L1, by an interior point method from W."""
+    mean, total = np.median(X, axis=0), weights.sum()
+    A, is_weight = np.column_stack((X - mean, np.ones(len(y)))), np.r_[0 * mean + 1, 0]
+    V = np.column_stack((W[:, :-1], W[:, -1] + W[:, :-1] @ mean))
+    l1, l2 = alpha * l1_ratio * is_weight, alpha * (1 - l1_ratio) * is_weight
+    cost = float(objective(W, X, y, weights, alpha, l1_ratio)) * total
+
+    def value(V):  # |v| is smoothed over a width of mu
+        r = np.hypot(V, mu)
+        penalty = l1 * (r - mu - mu * np.log((mu + r) / 2 / mu)) + l2 * V**2 / 2
+        return _mean_loss(A @ V.T, y, weights) + penalty.sum() / total
+
+    def derivatives(V):
+        (gradient, H), r = _derivatives(V, A, y, weights), np.hypot(V, mu)
+        gradient += l1 * V / (mu + r) + l2 * V
+        return gradient, H + np.diag((l1 * mu / r / (mu + r) + l2).ravel())
+
+    for gap in np.logspace(-5, -9, 5):
+        mu = gap * cost / (alpha * l1_ratio * V.size)
+        V = _newton(V, value, derivatives)
+    return objective(V, X - mean, y, weights, alpha, l1_ratio)
+
+
+def steepest_slope(W, X, y, weights, alpha, l1_ratio):
+    """Return the worst failure of an optimality condition, over the L1 strength."""
+    A, w = np.column_stack((X - np.median(X, axis=0), np.ones(len(y)))), W[:, :-1]
+    V = np.column_stack((w, W[:, -1] + w @ np.median(X, axis=0)))
+    smooth = _derivatives(V, A, y, weights)[0][:, :-1] + alpha * (1 - l1_ratio) * w
+    pull = smooth / (alpha * l1_ratio)
+    return np.where(w == 0, np.abs(pull) - 1, np.abs(pull + np.sign(w))).max()

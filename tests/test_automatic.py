@@ -6,7 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import objective, optimum, plain_loop, seeds, table, weights_of
+from reference import (
+    hard_problems,
+    objective,
+    optimum,
+    plain_loop,
+    table,
+    weights_of,
+)
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
@@ -15,50 +22,13 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine import ladder, plan
-from sklearn_catlr._engine.hessian import schedule
-
-TROUBLES = [
-    "collinear",
-    "repeats",
-    "imbalanced",
-    "separable",
-    "weighted",
-    "units",
-    "rare",
-    "outlier",
-]
+from sklearn_catlr._engine.hessian import estimate
 
 
 def assert_optimal(model, X, y, weights=None, alpha=1.0):
     weights = np.ones(len(y)) if weights is None else weights
     problem = weights_of(model), X.astype(float), y, weights, alpha
     assert objective(*problem) <= optimum(*problem) * (1 + 1e-6) + 2e-15
-
-
-@st.composite
-def hard_problems(draw):
-    troubles = draw(st.sets(st.sampled_from(TROUBLES)))
-    n = 2002 if "imbalanced" in troubles else draw(st.sampled_from([8, 30, 300]))
-    d, k = draw(st.sampled_from([1, 4, 20])), draw(st.sampled_from([2, 2, 3, 6]))
-    rng = np.random.default_rng(draw(seeds))
-    X = rng.normal(size=(n, d))
-    if "collinear" in troubles:
-        X = X @ (np.linalg.qr(rng.normal(size=(d, d)))[0] * np.logspace(0, -4, d)).T
-    if "rare" in troubles:
-        X *= rng.random((n, d)) < 0.06
-    noise = 0 if "separable" in troubles else rng.gumbel(size=(n, k))
-    y = (X @ rng.normal(size=(d, k)) + noise).argmax(axis=1)
-    if "imbalanced" in troubles:
-        y[:-1] = 0
-    y[:k] = range(k)
-    if "repeats" in troubles:
-        X[:, -1], X[:, d // 2] = X[:, 0], 3
-    if "units" in troubles:
-        X *= 10 ** rng.uniform(-4, 4, d)
-    if "outlier" in troubles:
-        X[-1, 0] = 10 ** rng.uniform(5, 9)
-    weights = 10 ** rng.uniform(-2, 2, n) if "weighted" in troubles else np.ones(n)
-    return X, y, weights, 10 ** draw(st.floats(-6, 4))
 
 
 def test_it_reaches_the_optimum_or_warns_and_seldom_warns():
@@ -74,7 +44,7 @@ def test_it_reaches_the_optimum_or_warns_and_seldom_warns():
             patch.object(
                 ladder, "HESSIAN_BYTES", 1e9 if blocks == "dense" else whole - 1
             ),
-            patch.object(schedule, "ladder_for", ladder.ladder_for.__wrapped__),
+            patch.object(estimate, "ladder_for", ladder.ladder_for.__wrapped__),
             patch.object(plan, "prefers_dense", lambda job: False),
         ):
             warnings.simplefilter("always", ConvergenceWarning)

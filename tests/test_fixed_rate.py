@@ -46,15 +46,26 @@ def test_gradient_matches_finite_differences(data, alpha, seed):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@given(tables, st.sampled_from([0, 0.7]), st.booleans(), seeds)
+@given(
+    tables,
+    st.sampled_from([0, 0.7]),
+    st.sampled_from([0, 0, 0.6, 1]),
+    st.booleans(),
+    seeds,
+)
 def test_every_design_gives_the_plain_loops_iterates(
-    layout, data, alpha, intercept, seed
+    layout, data, alpha, l1_ratio, intercept, seed
 ):
     X, y = data
     weights = np.random.default_rng(seed).random(len(y)) + 0.5
     rate, steps = 1 / (np.square(X).sum(axis=1).max() + 2), 2 if layout == "dask" else 7
     model = GDLogisticRegression(
-        rate, steps, alpha=alpha, fit_intercept=intercept, warm_start=True
+        rate,
+        steps,
+        alpha=alpha,
+        l1_ratio=l1_ratio,
+        fit_intercept=intercept,
+        warm_start=True,
     )
     space = plan.Space.SAMPLES if "space" in layout else plan.Space.FEATURES
     with (
@@ -67,7 +78,7 @@ def test_every_design_gives_the_plain_loops_iterates(
         for _ in ("from zero", "from the last weights"):
             model.fit(LAYOUTS[layout](X), y, weights)
             expected, costs = plain_loop(
-                X, y, rate, steps, weights, alpha, intercept, expected
+                X, y, rate, steps, weights, alpha, intercept, expected, l1_ratio
             )
             assert_allclose(weights_of(model), expected, atol=1e-12)
             assert_allclose(model.loss_curve_, costs, rtol=1e-11)

@@ -36,7 +36,9 @@ def assert_same_search(values, X, y, fit_params=None, atol=1e-10, cv=3, **option
     shared["refit"] = options.pop("refit", True)
     ours = GDLogisticRegressionCV(*values, **shared, **options)
     options.pop("n_jobs", None)
+    l1_ratios = options.pop("l1_ratios", None)
     grid = {key: each for key, each in zip(KEYS, values, strict=True) if each}
+    grid |= {"l1_ratio": l1_ratios} if l1_ratios else {}
     peer = ms.GridSearchCV(GDLogisticRegression(**options), grid, **shared)
     for search in (ours, peer):
         with warnings.catch_warnings():
@@ -70,6 +72,7 @@ def lists_of(*values):
         {
             "scoring": st.sampled_from([None, "neg_log_loss"]),
             "class_weight": st.sampled_from([None, "balanced"]),
+            "l1_ratios": st.sampled_from([None, None, [0, 0.5, 1]]),
             "fit_intercept": st.booleans(),
             "n_jobs": st.sampled_from([None, 2]),
         }
@@ -95,6 +98,14 @@ def test_it_equals_grid_search(values, shape, options, twists, seed):
 def test_automatic_paths_equal_grid_search(shape, rates):
     values = (rates, None, [0.1, 100.0, 1.0])
     assert_same_search(values, *table(*shape), atol=1e-3, scoring="neg_log_loss")
+
+
+@pytest.mark.parametrize("shape", [(90, 5, 2), (60, 30, 3)])
+def test_automatic_paths_under_l1_equal_grid_search(shape):
+    options = {"l1_ratios": [0, 0.5, 1], "scoring": "neg_log_loss"}
+    assert_same_search(
+        (None, None, [0.3, 3.0, 1.0]), *table(*shape), atol=1e-4, **options
+    )
 
 
 def test_folds_that_lack_a_class_or_repeat_rows():

@@ -32,9 +32,10 @@ from .progress import FitProgress
 class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     """Logistic regression by gradient descent, at your rate or at its own.
 
-    It minimises the weighted mean log loss plus
-    ``alpha / (2 * sum of weights) * ||coef_||**2``, with a sigmoid for two classes and
-    a softmax for more. The intercept is not penalised. Results are deterministic.
+    It minimises the weighted mean log loss plus ``alpha / (sum of weights)`` times
+    ``l1_ratio * |coef_|_1 + (1 - l1_ratio) / 2 * |coef_|**2``, with a sigmoid for two
+    classes and a softmax for more. The intercept is not penalised. Results are
+    deterministic.
 
     Parameters
     ----------
@@ -44,8 +45,11 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     num_iterations : int, default=2000
         The number of steps, or under ``"auto"`` their limit.
     alpha : float or "auto", default="auto"
-        The strength of the L2 penalty, ``1 / C``. ``"auto"`` is 0 at a fixed rate, as
-        in the course, and otherwise 1, as in scikit-learn.
+        The strength of the penalty, ``1 / C``. ``"auto"`` is 0 at a fixed rate, as in
+        the course, and otherwise 1, as in scikit-learn.
+    l1_ratio : float, default=0.0
+        The share of L1 in the penalty, from 0 (ridge) to 1 (lasso). Above 0, weights
+        can be exactly zero, and a fixed-rate step ends with soft thresholding.
     tol : float, default=1e-6
         How near the optimal objective to end, relative to it. Unused at a fixed rate.
     fit_intercept : bool, default=True
@@ -89,12 +93,15 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     0.97
     """
 
+    l1_ratio = 0.0  # for pickles that lack it
+
     def __init__(
         self,
         learning_rate: float | str = "auto",
         num_iterations: int = 2000,
         *,
         alpha: float | str = "auto",
+        l1_ratio: float = 0.0,
         tol: float = 1e-6,
         fit_intercept: bool = True,
         class_weight: ClassWeight = None,
@@ -104,6 +111,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         self.learning_rate = learning_rate
         self.num_iterations = num_iterations
         self.alpha = alpha
+        self.l1_ratio = l1_ratio
         self.tol = tol
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
@@ -114,6 +122,9 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         check_number("learning_rate", self.learning_rate, auto=True)
         check_number("num_iterations", self.num_iterations, whole=True)
         check_number("alpha", self.alpha, zero=True, auto=True)
+        check_number("l1_ratio", self.l1_ratio, zero=True)
+        if self.l1_ratio > 1:
+            raise ValueError(f"l1_ratio must be from 0 to 1, got {self.l1_ratio!r}.")
         check_number("tol", self.tol)
         check_flag("fit_intercept", self.fit_intercept)
         check_flag("warm_start", self.warm_start)
@@ -172,6 +183,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             weights,
             self._alpha(),
             self.fit_intercept,
+            float(self.l1_ratio),
         )
 
         def attributes(weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -235,7 +247,13 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             weights = weigh_classes(self.class_weight, known, indices, weights)
         alpha = self._alpha() * stream.add(weights.sum())
         objective = make_objective(
-            rows, indices, len(known), weights, alpha, self.fit_intercept
+            rows,
+            indices,
+            len(known),
+            weights,
+            alpha,
+            self.fit_intercept,
+            float(self.l1_ratio),
         )
         start = objective.zeros()
         if not first:

@@ -17,7 +17,7 @@ HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
 
 # How many rows an estimate draws.
-ROWS_A_DIRECTION, ROWS_A_CLASS = 6, 100
+ROWS_A_DIRECTION, ROWS_A_JOINT_DIRECTION, ROWS_A_CLASS = 6, 3, 100
 FEWEST_ROWS, FEWEST_DIAGONAL_ROWS = 1000, 300
 
 # What things cost, in the units of `plan`.
@@ -37,6 +37,11 @@ UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
 FEWEST_PASSES = 4  # on a rung, from which to judge its pace
 STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
+
+# Working sets.
+FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
+STEPS_A_LASSO = 8
+NARROWEST, SMALL_WIDTH = 20, 100
 
 
 class Classes(Enum):
@@ -89,13 +94,19 @@ def _blocks(
     )
 
 
-def _joint(job: Job) -> Method:
-    n, d = job.n_samples, job.n_features
-    size = job.n_outputs * (d + 1)
-    work = 2 * (n + size) * size**2 / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
-    work += DRAWN_ENTRY_WORK * n * size + 4 * FACTOR_ENTRY_WORK * size**2
-    price = 1 + work / job.step_work
-    return Method(Classes.JOINT, d, None, n, price, 8 * size**2, False, True)
+def _joint(job: Job, size: int, float32: bool = False) -> Method:
+    """Return the method for a matrix over ``size`` weights. In float64 it is exact."""
+    n_rows = job.n_samples
+    if float32:
+        n_rows = min(n_rows, max(FEWEST_ROWS, ROWS_A_JOINT_DIRECTION * size))
+    itemsize = 4 if float32 else 8
+    products = (n_rows + size) * size**2 * itemsize / 4
+    work = products / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
+    work += DRAWN_ENTRY_WORK * n_rows * size + 4 * FACTOR_ENTRY_WORK * size**2
+    price, nbytes = 1 + work / job.step_work, itemsize * size**2
+    return Method(
+        Classes.JOINT, job.n_features, None, n_rows, price, nbytes, float32, True
+    )
 
 
 def _methods(job: Job) -> list[Method]:
@@ -115,7 +126,7 @@ def _methods(job: Job) -> list[Method]:
     for classes in [Classes.SHARED, Classes.OWN] if k > 1 else [Classes.OWN]:
         methods += [_blocks(job, classes, *shape) for shape in (*shapes, (d, None))]
     methods.append(_blocks(job, Classes.OWN, d, None, True))  # a sample misses outliers
-    return [*methods, _joint(job)] if k > 1 else methods
+    return [*methods, _joint(job, k * (d + 1))] if k > 1 else methods
 
 
 @lru_cache(maxsize=32)
@@ -131,6 +142,42 @@ def ladder_for(job: Job) -> tuple[Method, ...]:
         # At one price, so that weighted rows and repeated ones take the same steps.
         return (rungs[0]._replace(price=FREE_PRICE),)
     return diagonal, *reversed(rungs)
+
+
+def widest_block(n_blocks: int, float32: bool) -> int:
+    return int((HESSIAN_BYTES / (4 if float32 else 8) / n_blocks) ** 0.5)
+
+
+def working_ladder(
+    job: Job, width: int, size: int, float32: bool
+) -> tuple[Method, ...]:
+    """Return the methods for ``size`` weights, of which a class has up to ``width``."""
+    k, own = job.n_outputs, Classes.OWN
+    head = min(width, widest_block(k, float32))
+    heads = [0, *HEADS] if job.form is Form.SPARSE else []
+    rungs = [_blocks(job, own, min(each, head), None) for each in (*heads, head)]
+    is_joint = k > 1 and size <= widest_block(1, float32)
+    if not is_joint:
+        rungs.append(_blocks(job, own, head, None, True))
+    rungs = [
+        each._replace(is_newton=each.head == width, float32=float32) for each in rungs
+    ]
+    if is_joint:
+        # The steps of a cheaper rung are mostly the work of their coordinate descent.
+        joint = _joint(job, size, float32)
+        rungs.append(joint._replace(price=1 + (joint.price - 1) / STEPS_A_LASSO))
+    if job.is_small and rungs[-1].price <= EXACT_PRICE:
+        return (rungs[-1]._replace(price=FREE_PRICE),)
+    return tuple(rungs)
+
+
+def first_width(job: Job) -> int:
+    """Return how many columns of each class a working set starts with."""
+    if job.form is Form.SPARSE or (job.is_small and job.n_features <= SMALL_WIDTH):
+        return job.n_features
+    products = FIRST_WIDTH_PRICE * job.step_work * FLOAT32_PRODUCTS_A_READ
+    affordable = (products / ROWS_A_DIRECTION / job.n_outputs) ** (1 / 3)
+    return int(max(NARROWEST, min(affordable, job.n_samples / ROWS_A_FIRST_COLUMN)))
 
 
 def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:

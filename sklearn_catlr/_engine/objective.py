@@ -48,9 +48,7 @@ class Objective:
         return np.zeros((self.data.job.n_outputs, self.data.job.n_features + 1))
 
     def _penalised(self, loss: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return (
-            loss if self.penalty.is_zero else loss + self.penalty.value(np.vecdot(w, w))
-        )
+        return loss if self.penalty.is_zero else loss + self.penalty.value(w)
 
     def cost(self, weights: np.ndarray) -> np.ndarray:
         """Return each model's objective."""
@@ -87,11 +85,7 @@ class SampleObjective:
     """
 
     def __init__(self, objective: Objective, space: SampleSpace) -> None:
-        self._space, self._link, self._penalty = (
-            space,
-            objective.link,
-            objective.penalty,
-        )
+        self._space, self._link, self.penalty = space, objective.link, objective.penalty
         data = objective.data
         self._y, self._share = space.padded(data.y), space.padded(data.share)
         self._work = max(data.job.n_stored, space.start.size * self._y.size)
@@ -103,7 +97,7 @@ class SampleObjective:
         return blas_for(self._work)
 
     def slope(self, amounts: np.ndarray) -> tuple[Trace, np.ndarray]:
-        space, penalty = self._space, self._penalty
+        space, penalty = self._space, self.penalty
         Z, A, gradient = propagate(amounts, space, self._y, self._share, self._link)
         if penalty.is_zero:
             return (Z, A), gradient
@@ -120,10 +114,10 @@ class SampleObjective:
             else np.tile(self._share, (len(traces), 1))
         )
         losses = self._link.loss(Z, A, self._y, share).reshape(len(traces), -1)
-        if self._penalty.is_zero:
+        if self.penalty.is_zero:
             return losses
         norms = self._space.squared_norms(w[0], Z)
-        return losses + self._penalty.value(norms.reshape(len(traces), -1))
+        return losses + self.penalty.of_norms(norms.reshape(len(traces), -1))
 
     def cost(self, amounts: np.ndarray) -> np.ndarray:
         return self.costs([self.slope(amounts)[0]])[0]

@@ -14,6 +14,8 @@ class Ridge:
         The rows of weights that each model has.
     """
 
+    is_smooth = True  # and so the weights stay in the span of the rows
+
     def __init__(self, strength: np.ndarray, n_outputs: int) -> None:
         self._strength, self._by_row = strength, strength.repeat(n_outputs)[:, None]
         self.is_zero = not np.count_nonzero(strength)
@@ -23,19 +25,89 @@ class Ridge:
         """The least that it adds to the Hessian along any direction of ``w``."""
         return float(self._strength.min())
 
-    def value(self, squared_norms: np.ndarray) -> np.ndarray:
-        """Return each model's penalty, given ``|w|**2`` of each row of weights."""
-        by_model = (*squared_norms.shape[:-1], len(self._strength), -1)
-        return self._strength / 2 * squared_norms.reshape(by_model).sum(axis=-1)
+    def _by_model(self, by_row: np.ndarray) -> np.ndarray:
+        return by_row.reshape(*by_row.shape[:-1], len(self._strength), -1).sum(axis=-1)
+
+    def of_norms(self, squared_norms: np.ndarray) -> np.ndarray:
+        """Return each model's smooth part, given ``|w|**2`` of each row of weights."""
+        return self._strength / 2 * self._by_model(squared_norms)
+
+    def value(self, w: np.ndarray) -> np.ndarray:
+        return self.of_norms(np.vecdot(w, w))
 
     def gradient(self, w: np.ndarray) -> np.ndarray:
-        """Return a multiple of ``w``, which therefore stays in the span of the rows."""
+        """Return the gradient of the smooth part."""
         return self._by_row * w
 
     def damp(self, step: np.ndarray, rates: np.ndarray) -> np.ndarray:
-        """Return a gradient step with the penalty's part implicit: none overshoots."""
+        """Return a gradient step with the smooth part implicit: none overshoots."""
         return step / (1 + self._by_row * rates)
 
-    def gap_bound(self, dw: np.ndarray) -> float:
-        """Return the most that ``w`` can still gain, where the gradient is ``dw``."""
-        return np.inf if self.is_zero else float(np.vdot(dw, dw)) / self.curvature / 2
+    def shrink(self, w: np.ndarray, rates: np.ndarray) -> np.ndarray:
+        """Return ``w`` after the proximal step of the part that is not smooth."""
+        return w
+
+    def kinked_change(self, w: np.ndarray, step: np.ndarray) -> float:
+        """Return what a step adds to the part that is not smooth."""
+        return 0.0
+
+    def gap_bound(self, w: np.ndarray, dw: np.ndarray) -> float:
+        """Return the most that ``w`` can gain, by the penalty's curvature."""
+        return float(np.vdot(dw, dw)) / self.curvature / 2 if self.curvature else np.inf
+
+
+class ElasticNet(Ridge):
+    """``strength * (l1_ratio * |w|_1 + (1 - l1_ratio) / 2 * |w|**2)``."""
+
+    is_smooth = False
+
+    def __init__(
+        self, strength: np.ndarray, l1_ratio: np.ndarray | float, n_outputs: int
+    ) -> None:
+        super().__init__(strength * (1 - l1_ratio), n_outputs)
+        self._thresholds, self.is_zero = (strength * l1_ratio).repeat(n_outputs), False
+        self.threshold = float(
+            self._thresholds[0]
+        )  # the slope that holds a weight at 0
+
+    def value(self, w: np.ndarray) -> np.ndarray:
+        kinked = self._by_model(self._thresholds * np.abs(w).sum(axis=1))
+        return super().value(w) + kinked
+
+    def shrink(self, w: np.ndarray, rates: np.ndarray) -> np.ndarray:
+        reach = rates * self._thresholds[:, None]
+        return w - w.clip(-reach, reach)
+
+    def kinked_change(self, w: np.ndarray, step: np.ndarray) -> float:
+        # With no subtraction where the sign holds, a small change keeps its digits.
+        moved = w + step
+        change = np.where(moved * w > 0, np.sign(w) * step, np.abs(moved) - np.abs(w))
+        return self.threshold * float(change.sum())
+
+    def unbalanced(self, w: np.ndarray, dw: np.ndarray) -> np.ndarray:
+        """Return the size of each slope that the penalty does not hold. At best, 0."""
+        at_zero = np.maximum(np.abs(dw) - self.threshold, 0)
+        return np.where(w == 0, at_zero, np.abs(dw + np.copysign(self.threshold, w)))
+
+    def gap_bound(self, w: np.ndarray, dw: np.ndarray) -> float:
+        return (
+            super().gap_bound(w, self.unbalanced(w, dw)) if self.curvature else np.inf
+        )
+
+    def slope_bound(self, w: np.ndarray, dw: np.ndarray, cost: float) -> float:
+        """Return the most that ``w`` can gain on its tangent plane.
+
+        It needs no curvature: the optimum's penalty cannot be above this ``cost``.
+        """
+        steepest = max(np.abs(dw).max() / self.threshold - 1, 0)
+        return float(
+            np.vdot(w, dw) + self.threshold * np.abs(w).sum() + steepest * cost
+        )
+
+
+def penalty_for(
+    strength: np.ndarray, l1_ratio: np.ndarray | float, n_outputs: int
+) -> Ridge:
+    if np.count_nonzero(strength * l1_ratio):
+        return ElasticNet(strength, l1_ratio, n_outputs)
+    return Ridge(strength, n_outputs)

@@ -13,13 +13,16 @@ from .data.blocks import Rows, as_block
 from .data.in_memory import InMemory
 from .data.reduced import Reduced
 from .data.sample_space import SampleSpace
-from .hessian.schedule import Hessian
+from .hessian.estimate import Hessian
+from .hessian.working_set import WorkingSet
 from .links import link_for
 from .objective import Objective, SampleObjective
 from .optimize import StepRule
-from .penalty import Ridge
+from .penalty import penalty_for
+from .rules.automatic import Automatic
 from .rules.certain import Certain
 from .rules.fixed_rate import STEPS_A_REPORT, FixedRate
+from .rules.proximal_newton import ProximalNewton
 from .rules.quasi_newton import QuasiNewton
 from .rules.streaming import Streaming
 from .stream import StreamState
@@ -52,6 +55,7 @@ def make_objective(
     sample_weight: np.ndarray,
     alpha: float | np.ndarray,
     fit_intercept: bool,
+    l1_ratio: float | np.ndarray = 0.0,
 ) -> Objective:
     """Return the objective of one model, or of one per row of ``sample_weight``."""
     link, sample_weight = link_for(n_classes), np.atleast_2d(sample_weight)
@@ -60,7 +64,7 @@ def make_objective(
     data = _data(
         X, targets, sample_weight / total[:, None], len(total) * link.n_outputs
     )
-    penalty = Ridge(alpha / total, link.n_outputs)
+    penalty = penalty_for(alpha / total, l1_ratio, link.n_outputs)
     return Objective(data, link, penalty, fit_intercept, data.dtype)
 
 
@@ -78,7 +82,9 @@ def fixed_rate_rule(
 ) -> FixedRate:
     """With ``costed``, as in a search, it reports often enough to be interrupted."""
     job = objective.data.job
-    space = plan.fixed_rate_space(job, n_steps)
+    space = plan.Space.FEATURES
+    if objective.penalty.is_smooth:
+        space = plan.fixed_rate_space(job, n_steps)
     at_once = STEPS_A_REPORT if costed is None else plan.uninterrupted_steps(job, space)
     if space is plan.Space.FEATURES:
         return FixedRate(objective, start, rate, at_once)
@@ -93,7 +99,8 @@ def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
     data = objective.data
     if not isinstance(data, InMemory):
         return None
-    least_alpha = objective.penalty.curvature / data.share.max()
+    penalty = objective.penalty
+    least_alpha = penalty.curvature / data.share.max() if penalty.is_smooth else None
     with np.errstate(all="ignore"):
         return Reduced(data.job, data.rows.X, least_alpha, n_fits)
 
@@ -103,7 +110,7 @@ class Relay:
 
     def __init__(self, reduced: Reduced | None) -> None:
         self._reduced = reduced
-        self._hessian: Hessian | None = None
+        self._hessian: Hessian | WorkingSet | None = None
 
     def coordinates(self, weights: np.ndarray) -> np.ndarray:
         return self._reduced.to_coordinates(weights) if self._reduced else weights
@@ -114,7 +121,7 @@ class Relay:
         start: np.ndarray,
         tol: float,
         is_alike: bool = False,
-    ) -> QuasiNewton:
+    ) -> Automatic:
         """``start`` is in `coordinates`. If the last penalty was alike, say so."""
         if reduced := self._reduced:
             whole = objective.data
@@ -122,10 +129,13 @@ class Relay:
             data = InMemory(job, Rows(reduced.X, whole.y, whole.share))
             objective = replace(objective, data=data, dtype=data.dtype)
         if self._hessian is None:
-            self._hessian = Hessian(objective)
+            is_smooth = objective.penalty.is_smooth
+            self._hessian = Hessian(objective) if is_smooth else WorkingSet(objective)
         else:
-            self._hessian.hand_over(is_outdated=not is_alike)
+            self._hessian.hand_over(is_alike)
         to_weights = reduced.to_weights if reduced else np.asarray
+        if isinstance(self._hessian, WorkingSet):
+            return ProximalNewton(objective, start, tol, self._hessian, to_weights)
         return QuasiNewton(objective, start, tol, self._hessian, to_weights)
 
 

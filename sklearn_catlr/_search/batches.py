@@ -41,8 +41,9 @@ def batch_tasks(setting: Setting, candidates: list[Candidate]) -> Iterator[Task]
 
 def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitted]:
     """Descend with all models as one matrix, pausing at each step count."""
-    rates, alphas = np.transpose([(way[0].rate, way[0].alpha) for _, way in models])
-    objective = setting.objective([fold for fold, _ in models], alphas)
+    firsts = [way[0] for _, way in models]
+    rates, *penalties = np.transpose([(c.rate, c.alpha, c.l1_ratio) for c in firsts])
+    objective = setting.objective([fold for fold, _ in models], *penalties)
     counts = sorted({candidate.n_steps for _, way in models for candidate in way})
     judged = {0, *(n - back for n in counts for back in range(1, JUDGED_STEPS + 1))}
     rates = rates.repeat(objective.link.n_outputs)[:, None]

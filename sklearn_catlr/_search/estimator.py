@@ -23,7 +23,7 @@ from .._classifier.predictions import LinearClassifier
 from .._support.arrays import MatrixLike, is_dask
 from .._support.guards import all_or_nothing
 from .fits import Setting
-from .folds import Samples, make_folds
+from .folds import Fold, Samples, make_folds
 from .progress import SearchProgress
 from .results import Params, check_edge, check_results, results_table
 from .scorers import (
@@ -62,6 +62,9 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     alphas : sequence of floats, default=None
         Values for ``alpha``. With None, numeric rates have no penalty, and otherwise
         the search finds its own.
+    l1_ratios : sequence of floats, default=None
+        Values for ``l1_ratio``. None leaves it at 0. Above 0, the alphas that the
+        search finds go down from the one at which every weight is zero.
     cv : int, splitter or iterable of splits, default=5
         An int means that many stratified folds.
     scoring : str, callable, list or dict, default=None
@@ -116,7 +119,9 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
-    refit: bool | str = True  # for pickles that lack it
+    # For pickles that lack them.
+    l1_ratios: Sequence[float] | None = None
+    refit: bool | str = True
 
     def __init__(
         self,
@@ -124,6 +129,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         num_iterations: Sequence[int] | None = None,
         alphas: Sequence[float] | None = None,
         *,
+        l1_ratios: Sequence[float] | None = None,
         cv: Splits = 5,
         scoring: Scoring | None = None,
         refit: bool | str = True,
@@ -135,6 +141,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self.learning_rates = learning_rates
         self.num_iterations = num_iterations
         self.alphas = alphas
+        self.l1_ratios = l1_ratios
         self.cv = cv
         self.scoring = scoring
         self.refit = refit
@@ -148,6 +155,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             "learning_rate": self.learning_rates,
             "num_iterations": self.num_iterations,
             "alpha": self.alphas,
+            "l1_ratio": self.l1_ratios,
         }
         return {
             name: [values] if np.isscalar(values) else list(values)
@@ -239,7 +247,9 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         splitter = check_cv(self.cv, labels, classifier=True)
         folds = make_folds(splitter.split(rows, labels, **for_splitter), samples)
         n_jobs = effective_n_jobs(self.n_jobs)
-        return Setting(rows, folds, self.fit_intercept, n_jobs), samples
+        everything = np.arange(len(labels))
+        whole = Fold(len(folds), everything, everything[:0], samples)
+        return Setting(rows, folds, whole, self.fit_intercept, n_jobs), samples
 
     @all_or_nothing
     @with_callbacks

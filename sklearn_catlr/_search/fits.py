@@ -17,6 +17,7 @@ class Candidate(NamedTuple):
     rate: float | str
     n_steps: int
     alpha: float
+    l1_ratio: float
 
 
 class Fitted(NamedTuple):
@@ -34,15 +35,18 @@ class Setting(NamedTuple):
 
     X: Matrix
     folds: list[Fold]
+    whole: Fold  # with no rows held out
     fit_intercept: bool
     n_jobs: int
 
-    def objective(self, folds: list[Fold], alpha: float | np.ndarray) -> Objective:
+    def objective(
+        self, folds: list[Fold], alpha: float | np.ndarray, l1_ratio: float | np.ndarray
+    ) -> Objective:
         """Return one model for each of these folds, which have the same classes."""
         weights = np.array([fold.weights() for fold in folds])
         targets, n_classes = folds[0].targets(), folds[0].weighted.number
         return make_objective(
-            self.X, targets, n_classes, weights, alpha, self.fit_intercept
+            self.X, targets, n_classes, weights, alpha, self.fit_intercept, l1_ratio
         )
 
     def folds_alike(self) -> list[list[Fold]]:

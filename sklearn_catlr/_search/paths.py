@@ -22,14 +22,17 @@ class Optimum(NamedTuple):
     position: np.ndarray
 
 
-def _extrapolate(optima: list[Optimum], alpha: float) -> np.ndarray:
+def _extrapolate(optima: list[Optimum], alpha: float, keeps_signs: bool) -> np.ndarray:
     """Optima lie nearly on a line, against the penalty's logarithm."""
     before, last = optima[0], optima[-1]
     if before.alpha == last.alpha or not alpha * before.alpha * last.alpha:
         return last.position
     strides = np.log(alpha / last.alpha) / np.log(last.alpha / before.alpha)
     strides = np.clip(strides, FARTHEST_BACK, FARTHEST_AHEAD)
-    return last.position + strides * (last.position - before.position)
+    start = last.position + strides * (last.position - before.position)
+    if keeps_signs:
+        start[:, :-1] *= start[:, :-1] * last.position[:, :-1] > 0
+    return start
 
 
 class Lane:
@@ -53,11 +56,11 @@ class Lane:
     def _fit(
         self, fold: Fold, candidate: Candidate, report: Report, is_alike: bool
     ) -> Fitted:
-        objective = self._setting.objective([fold], candidate.alpha)
+        objective = self._setting.objective([fold], candidate.alpha, candidate.l1_ratio)
         optima, converged = self._optima[fold], False
         if fold.weighted.number > 1:
             if optima:
-                start = _extrapolate(optima, candidate.alpha)
+                start = _extrapolate(optima, candidate.alpha, candidate.l1_ratio > 0)
             else:
                 start = self._relay.coordinates(objective.zeros())
             rule = self._relay.rule(objective, start, self._tol, is_alike)
@@ -78,8 +81,10 @@ def fold_shares(setting: Setting, most: int) -> Iterator[list[Fold]]:
         yield from (folds[start : start + size] for start in range(0, len(folds), size))
 
 
-def reduced_rows(setting: Setting, least_alpha: float, n_alphas: int) -> Reduced | None:
-    objective = setting.objective(setting.folds[:1], least_alpha)
+def reduced_rows(
+    setting: Setting, least_alpha: float, l1_ratio: float, n_alphas: int
+) -> Reduced | None:
+    objective = setting.objective(setting.folds[:1], least_alpha, l1_ratio)
     return reduced_for(objective, n_alphas * len(setting.folds))
 
 
@@ -87,9 +92,10 @@ def path_tasks(
     setting: Setting, candidates: list[Candidate], tol: float
 ) -> Iterator[Task]:
     """Yield tasks that go from the strongest penalty to the weakest."""
-    paths: dict[Candidate, list[Candidate]] = defaultdict(list)
+    paths: dict[tuple[int, float], list[Candidate]] = defaultdict(list)
     for candidate in sorted(candidates, key=lambda each: -each.alpha):
-        paths[candidate._replace(number=0, alpha=0)].append(candidate)
+        l1_ratio = candidate.l1_ratio if candidate.alpha else 0  # no penalty is smooth
+        paths[candidate.n_steps, l1_ratio].append(candidate)
 
     def follow(
         path: list[Candidate], folds: list[Fold], rows: Reduced | None, report: Report
@@ -97,7 +103,7 @@ def path_tasks(
         lane = Lane(setting, folds, rows, tol)
         return [fit for candidate in path for fit in lane.fit(candidate, report)]
 
-    for path in paths.values():
-        rows = reduced_rows(setting, path[-1].alpha, len(path))
+    for (_, l1_ratio), path in paths.items():
+        rows = reduced_rows(setting, path[-1].alpha, l1_ratio, len(path))
         for folds in fold_shares(setting, FOLDS_A_LANE):
             yield partial(follow, path, folds, rows)

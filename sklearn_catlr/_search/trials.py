@@ -15,7 +15,7 @@ from .progress import SearchProgress
 from .results import Params, Results
 from .running import results_of
 from .scoring import HeldOut, Scores
-from .walk import STRIDE, Outcome, Scale, walk
+from .walk import Outcome, scale_of, walk
 
 Chooser = Callable[[list[str]], str]  # of the scores' names, the one that counts
 
@@ -45,8 +45,8 @@ class Trials:
         model, number = self._make_model(params), len(self._models)
         self._params.append(params)
         self._models.append(model)
-        n_steps = int(model.num_iterations)
-        return Candidate(number, model.learning_rate, n_steps, model._alpha())
+        rate, n_steps = model.learning_rate, int(model.num_iterations)
+        return Candidate(number, rate, n_steps, model._alpha(), float(model.l1_ratio))
 
     def _run(self, tasks: list[Task], n_workers: int, tasks_a_report: int) -> None:
         with results_of(tasks, n_workers) as results:
@@ -92,10 +92,10 @@ class Trials:
         return self._results(np.argsort(-alphas, kind="stable").tolist())
 
     def _walk(self, others: Params, tol: float, choose: Chooser) -> None:
-        setting, fold = self._setting, self._setting.folds[0]
-        scale = Scale.of(setting.objective([fold], 0), fold.weights().sum())
-        least_alpha = scale.first_alpha / STRIDE**USUAL_STRIDES
-        rows = reduced_rows(setting, least_alpha, USUAL_STRIDES)
+        setting, l1_ratio = self._setting, float(others.get("l1_ratio", 0))
+        scale = scale_of(setting, l1_ratio)
+        least_alpha = scale.first_alpha / scale.stride**USUAL_STRIDES
+        rows = reduced_rows(setting, least_alpha, l1_ratio, USUAL_STRIDES)
         shares = fold_shares(setting, len(setting.folds))
         lanes = [Lane(setting, folds, rows, tol) for folds in shares]
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.objective import Objective
+from .fits import Setting
+from .folds import Fold
 
-STRIDE = 10**0.5  # between two alphas
-MOST_STRIDES = 40  # in each direction
+RIDGE_STRIDE, LASSO_STRIDE = 10 ** (1 / 2), 10 ** (1 / 4)
+ROUNDING_UP = 1.06  # more than rounding to two digits can take away
+MOST_STRIDES = 60  # in each direction
 FIRST_ALPHA = 1 / 3  # of the columns' total variance: the best is seldom far from it
 FREEING_ALPHA = 0.01  # of a column's sum of squares: a weaker penalty hardly holds it
 CONSTANT_VARIANCE = 1e-13  # of a column's mean square
@@ -27,21 +29,40 @@ class Outcome(NamedTuple):
 
 class Scale(NamedTuple):
     first_alpha: float
+    stride: float  # between two alphas
     freeing_alpha: float  # for the smallest column
     rise: float  # of the loss, beyond luck
+    is_first_strongest: bool  # as it makes every weight zero
 
-    @classmethod
-    @np.errstate(all="ignore")
-    def of(cls, objective: Objective, total_weight: float) -> "Scale":
-        """Measure the rows of ``objective``, whose weights have this sum."""
-        means, squares = objective.data.column_moments()
-        variances = squares - means**2 * objective.fit_intercept
-        variances = variances[variances > CONSTANT_VARIANCE * squares]
-        if not len(variances):
-            variances = np.ones(1)
-        n_rows = max(total_weight, int(np.count_nonzero(objective.data.share)))
-        freeing = FREEING_ALPHA * variances.min() * total_weight
-        return cls(FIRST_ALPHA * variances.sum(), freeing, RISE + RISE_IN_ROWS / n_rows)
+
+def _zeroing_strength(setting: Setting, fold: Fold) -> float:
+    """Return the least strength of L1 at which every weight of this fold is zero."""
+    objective = setting.objective([fold], 0, 0)
+    weights, data = objective.zeros(), objective.data
+    if setting.fit_intercept and fold.weighted.number > 1:
+        logs = np.log(np.bincount(data.y[0].astype(int), data.share[0]))
+        weights[:, -1] = logs[1] - logs[0] if len(logs) == 2 else logs
+    gradient = objective.in_float64().evaluate(weights)[1]
+    return np.abs(gradient[:, :-1]).max() * fold.weights().sum()
+
+
+@np.errstate(all="ignore")
+def scale_of(setting: Setting, l1_ratio: float) -> Scale:
+    weights = setting.whole.weights()
+    means, squares = setting.objective([setting.whole], 0, 0).data.column_moments()
+    variances = squares - means**2 * setting.fit_intercept
+    variances = variances[variances > CONSTANT_VARIANCE * squares]
+    variances = variances if len(variances) else np.ones(1)
+    least_squares = variances.min() * weights.sum()
+    rise = RISE + RISE_IN_ROWS / max(weights.sum(), int(np.count_nonzero(weights)))
+    if not l1_ratio:
+        first, freeing = FIRST_ALPHA * variances.sum(), FREEING_ALPHA * least_squares
+        return Scale(first, RIDGE_STRIDE, freeing, rise, False)
+    folds = setting.whole, *setting.folds
+    strength = max(_zeroing_strength(setting, fold) for fold in folds)
+    freeing = FREEING_ALPHA * min(least_squares, np.sqrt(least_squares) / l1_ratio)
+    first = max(ROUNDING_UP * strength / l1_ratio, freeing)
+    return Scale(first, LASSO_STRIDE, freeing, rise, True)
 
 
 def _rounded(alpha: float) -> float:
@@ -62,7 +83,7 @@ def walk(scale: Scale, outcome_at: Callable[[float], Outcome]) -> None:
     """Try weaker penalties while they may gain, then stronger ones while they do."""
     seen = [outcome_at(_rounded(scale.first_alpha))]
     for stride in range(1, MOST_STRIDES):
-        alpha = _rounded(scale.first_alpha / STRIDE**stride)
+        alpha = _rounded(scale.first_alpha / scale.stride**stride)
         new = outcome_at(alpha)
         # Small columns come into play late, so the loss may fall again after a plain.
         has_risen = not new.loss <= min(each.loss for each in seen) * (1 + scale.rise)
@@ -71,10 +92,11 @@ def walk(scale: Scale, outcome_at: Callable[[float], Outcome]) -> None:
         if not (may_gain and new.is_sound):
             break
     first, *weaker = seen
-    if any(each.loss < first.loss and each.score > first.score for each in weaker):
+    is_beaten = any(e.loss < first.loss and e.score > first.score for e in weaker)
+    if is_beaten or scale.is_first_strongest:
         return
     for stride in range(1, MOST_STRIDES):
-        new = outcome_at(_rounded(scale.first_alpha * STRIDE**stride))
+        new = outcome_at(_rounded(scale.first_alpha * scale.stride**stride))
         if not _gains(new, seen):
             return
         seen.append(new)

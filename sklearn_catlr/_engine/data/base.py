@@ -201,6 +201,8 @@ class Data(ABC):
         term = partial(diagonal_moments, curvature)
         return Moments(*self._sum(term, self._block_rows[np.float64]))
 
-    def joint_moments(self, curvature: Curvature, sampling: Sampling) -> np.ndarray:
-        term = partial(joint_moments, curvature, sampling)
-        return self._sum(term, self._drawing_rows())[0]
+    def joint_moments(
+        self, curvature: Curvature, sampling: Sampling, places: list[np.ndarray]
+    ) -> np.ndarray:
+        term = partial(joint_moments, curvature, sampling, places)
+        return self._sum(term, sampling.stride * self._drawing_rows())[0]

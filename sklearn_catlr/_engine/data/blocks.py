@@ -14,6 +14,7 @@ Columns = np.ndarray | slice
 ALL = slice(None)
 # A matrix product first repacks X, which takes longer than reading it a few times.
 FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
+FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 
 
@@ -82,7 +83,11 @@ class Block:
         return Block(self.X[::stride]), stride
 
     def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
-        return self.X[rows][:, columns]
+        if isinstance(columns, slice):
+            return self.X[rows]
+        if len(columns) * FEW_COLUMNS < self.X.shape[1]:
+            return self.X[np.ix_(np.arange(len(self.X))[rows], columns)]
+        return self.X[rows].take(columns, axis=1)
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum of squares, under each row of sample weights."""

@@ -68,6 +68,14 @@ class Sampling(NamedTuple):
     probes: np.ndarray | None  # (columns, rank), to take `second` times
     dtype: type
 
+    def of_pool(self, number: int) -> "Sampling":
+        """Each group may have its own columns, as a row of ``columns``."""
+        if self.centre.ndim == 1:
+            return self
+        return self._replace(
+            columns=np.asarray(self.columns)[number], centre=self.centre[number]
+        )
+
 
 class Moments(NamedTuple):
     """Sums over the rows, for each group."""
@@ -115,7 +123,7 @@ def centred_rows(
 
 def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Moments:
     rows, stride = rows.every(sampling.stride)
-    s, probes, d = curvature.of(rows), sampling.probes, len(sampling.centre)
+    s, probes, d = curvature.of(rows), sampling.probes, sampling.centre.shape[-1]
     pools = (
         [slice(None)] if sampling.shared else [slice(g, g + 1) for g in range(len(s))]
     )
@@ -123,11 +131,11 @@ def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Mom
     squares = np.zeros((len(s), 0 if probes is None else d))
     width = d if probes is None else probes.shape[1]
     second: np.ndarray = np.zeros((len(pools), d, width), sampling.dtype)
-    for pool, pooled in zip(pools, second, strict=True):
+    for number, (pool, pooled) in enumerate(zip(pools, second, strict=True)):
         picked, weights = _draw(s[pool], stride * sampling.fraction)
         weights = np.multiply(weights, stride, dtype=sampling.dtype)
         mass[pool] = weights.sum(axis=1, dtype=float)
-        for run, S in centred_rows(rows.X, picked, sampling, d):
+        for run, S in centred_rows(rows.X, picked, sampling.of_pool(number), d):
             first[pool] += weights[:, run] @ S
             if probes is not None:
                 squares[pool] += weights[:, run] @ np.square(S)
@@ -144,20 +152,42 @@ def diagonal_moments(curvature: Curvature, rows: Rows) -> Moments:
     return Moments(s.sum(axis=1), first, squares, np.zeros(0))
 
 
-def joint_moments(
-    curvature: Curvature, sampling: Sampling, rows: Rows
-) -> tuple[np.ndarray]:
-    """Return the sums of ``p[a] p[b] x x.T``, where each ``x`` ends in a 1.
+def _others(p: np.ndarray) -> np.ndarray:
+    """Return the other classes' total probability, with its digits near p = 1."""
+    top = p.argmax(axis=0), np.arange(p.shape[1])
+    others, rest = p.sum(axis=0) - p, p.copy()
+    rest[top] = 0
+    others[top] = rest.sum(axis=0)
+    return others
 
-    Off the diagonal, these are the Hessian's blocks with their sign changed.
+
+def joint_moments(
+    curvature: Curvature, sampling: Sampling, places: list[np.ndarray], rows: Rows
+) -> tuple[np.ndarray]:
+    """Return the Hessian of a softmax, in some weights of each class and its intercept.
+
+    ``places`` holds each class's columns, among those of ``sampling``.
     """
-    picked = np.flatnonzero(rows.share)
-    p = curvature.probabilities(rows.X)[:, picked]
-    p *= np.sqrt(rows.share[:, picked])
-    size = len(p) * (len(sampling.centre) + 1)
-    products = np.zeros((size, size))
-    for run, S in centred_rows(rows.X, picked, sampling, size):
-        S = np.column_stack((S, np.ones(len(S))))
-        V = (p.T[run, :, None] * S[:, None]).reshape(len(S), size)
-        products += V.T @ V
-    return (products,)
+    rows, stride = rows.every(sampling.stride)
+    p = np.maximum(curvature.probabilities(rows.X), NEGLIGIBLE_CURVATURE**0.5)
+    others = _others(p)
+    total = rows.share * (p * others).sum(axis=0)
+    picked, drawn = _draw(total, stride * sampling.fraction)
+    root = np.sqrt(stride * rows.share[:, picked] * drawn / total[:, picked])
+    p, others = (
+        (root * each[:, picked]).astype(sampling.dtype) for each in (p, others)
+    )
+    edges = np.cumsum([0, *(len(own) + 1 for own in places)])
+    spans = list(map(slice, edges[:-1], edges[1:]))
+    hessian: np.ndarray = np.zeros((edges[-1], edges[-1]), sampling.dtype)
+    for run, S in centred_rows(rows.X, picked, sampling, edges[-1]):
+        S = np.vstack((S.T, np.ones(len(S), S.dtype)))
+        V = S[np.concatenate([np.append(own, -1) for own in places])]
+        for c, span in enumerate(spans):
+            own = V[span] * np.sqrt(p[c, run] * others[c, run])
+            hessian[span, span] += own @ own.T
+            V[span] *= p[c, run]
+            hessian[span, : span.start] -= V[span] @ V[: span.start].T
+    for span in spans:
+        hessian[: span.start, span] = hessian[span, : span.start].T
+    return (hessian,)

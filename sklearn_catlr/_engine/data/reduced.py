@@ -12,10 +12,11 @@ class Reduced:
     """Sparse rows lose their empty columns or become dense; wide rows get a basis.
 
     It serves ``n_fits`` fits, whose ``alpha`` for a row is at least ``least_alpha``.
+    That is None for a penalty that a change of basis would alter.
     """
 
     def __init__(
-        self, job: plan.Job, X: Block, least_alpha: float, n_fits: int
+        self, job: plan.Job, X: Block, least_alpha: float | None, n_fits: int
     ) -> None:
         self._n_features = job.n_features
         self._columns: np.ndarray | None = None
@@ -26,7 +27,8 @@ class Reduced:
             if plan.prefers_dense(self.job):
                 self.job = self.job.as_dense(self.job.n_features)
                 self.X = Block(self.X.dense_rows(ALL, ALL))
-        if plan.automatic_space(self.job, n_fits) is plan.Space.ROW_BASIS:
+        space = plan.automatic_space(self.job, n_fits)
+        if least_alpha is not None and space is plan.Space.ROW_BASIS:
             self._basis = RowBasis.of(self.X.X, least_alpha)
         if self._basis:
             self.job = job.as_dense(job.n_samples)._replace(itemsize=8, fortran=True)

@@ -1,15 +1,16 @@
-"""One estimate of the inverse Hessian, by whichever method the ladder names."""
+"""The inverse Hessian of a smooth objective, by whichever method the ladder names."""
 
 import numpy as np
 
 from ..data.blocks import ALL, Columns
 from ..data.moments import Curvature, Sampling, stride_for
-from ..ladder import Classes, Method
+from ..ladder import Classes, Method, first_rung, ladder_for
 from ..objective import Objective
 from ..plan import Form
 from .groups import FEWEST_CLASSES, class_clusters
 from .joint import Joint
 from .preconditioner import Preconditioner, Spread
+from .schedule import Schedule
 
 Inverse = Preconditioner | Joint
 
@@ -47,10 +48,15 @@ def _finite(*arrays: np.ndarray) -> bool:
     return all(np.isfinite(array).all() for array in arrays)
 
 
-class Estimator:
-    """Makes estimates, each of which gives the next its centre and its units."""
+class Hessian:
+    """The latest estimate. Each gives the next its centre and its units."""
 
-    def __init__(self) -> None:
+    def __init__(self, objective: Objective) -> None:
+        ladder = ladder_for(objective.data.job)
+        with np.errstate(all="ignore"):
+            redundancy = objective.data.redundancy()
+        self.schedule = Schedule(ladder, first_rung(ladder, redundancy), redundancy)
+        self._inverse: Inverse | None = None
         self._spread: Spread | None = None
         self._float32_serves = True
 
@@ -76,7 +82,8 @@ class Estimator:
         self, objective: Objective, method: Method, curvature: Curvature
     ) -> Joint | None:
         sampling = self._sampling(objective, method, shared=False)
-        products = objective.data.joint_moments(curvature, sampling)
+        places = [np.arange(len(sampling.centre))] * len(curvature.weights)
+        products = objective.data.joint_moments(curvature, sampling, places)
         return (
             Joint(objective, products, sampling.centre) if _finite(products) else None
         )
@@ -107,10 +114,13 @@ class Estimator:
             inverse.add_blocks(sampling, moments)
         return inverse
 
-    def __call__(
-        self, objective: Objective, method: Method, weights: np.ndarray, damping: float
-    ) -> Inverse:
-        curvature = _curvature(objective, method, weights, damping)
+    def hand_over(self, is_alike: bool) -> None:
+        """Begin another descent, whose penalty may be like the last one's."""
+        self.schedule.hand_over(is_outdated=not is_alike or self._inverse is None)
+
+    def refresh(self, objective: Objective, weights: np.ndarray, cost: float) -> None:
+        self._inverse, method = None, self.schedule.method  # or two would be in memory
+        curvature = _curvature(objective, method, weights, self.schedule.damping)
         estimate = self._joint if method.classes is Classes.JOINT else self._by_group
         inverse = estimate(objective, method, curvature)
         is_lost = inverse is None or inverse.blurred
@@ -119,5 +129,15 @@ class Estimator:
             inverse = estimate(objective, method, curvature)
         if inverse is None:
             raise FloatingPointError
-        self._spread = inverse.spread
-        return inverse
+        self._inverse, self._spread = inverse, inverse.spread
+        self.schedule.renewed(cost)
+
+    def solve(self, gradient: np.ndarray) -> np.ndarray:
+        assert self._inverse is not None
+        return self._inverse(gradient)
+
+    def centred(self, gradient: np.ndarray) -> np.ndarray:
+        """Return the gradient of ``w`` as it would be with the intercept settled."""
+        assert self._inverse is not None
+        means = self._inverse.spread.means[: len(gradient)]
+        return gradient[:, :-1] - gradient[:, -1:] * means

@@ -18,10 +18,7 @@ class Joint:
         k, self._centre = objective.link.n_outputs, centre
         self._fit_intercept = objective.fit_intercept
         blocks, own = products.reshape(k, len(centre) + 1, k, -1), np.arange(k)
-        blocks *= -1
-        # p (1 - p) as a sum over the other classes, which keeps its digits near p = 1.
-        blocks[own, :, own] = 0
-        diagonal_blocks = blocks[own, :, own] = -blocks.sum(axis=2)
+        diagonal_blocks = blocks[own, :, own]
         mass = np.maximum(diagonal_blocks[:, -1, -1], LEAST_MASS)
         shift = diagonal_blocks[:, -1, :-1] / mass[:, None] * self._fit_intercept
         squares = diagonal_blocks.diagonal(0, 1, 2)[:, :-1]

@@ -1,10 +1,8 @@
-"""An estimate of the Hessian that follows a descent, renewed or bettered as it pays."""
+"""When an estimate of the Hessian is renewed, damped, or replaced by a better kind."""
 
 import numpy as np
 
-from ..ladder import first_rung, is_earned, ladder_for
-from ..objective import Objective
-from .estimate import Estimator, Inverse
+from ..ladder import Method, is_earned
 
 CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate, then damping
 FIRST_DAMPING, LAST_DAMPING = 1e-3, 1e-9  # relative to the cost
@@ -12,42 +10,50 @@ DAMPING_GROWTH, DAMPING_DECAY, MOST_DAMPING = 10, 0.2, 0.1
 OUTDATING_GAIN = 0.02  # of the cost
 STEPS_A_PRICE = 0.5  # an estimate serves at least this long
 ROUGH_STEPS = 6  # and a rough one at least this long, as L-BFGS must first mend it
+OLD_AGE = 3  # times its price
 BORROWED_PATIENCE, BORROWED_STEPS = 3, 4
 
 
-class Hessian:
+class Schedule:
     """It may pass from one descent to another with the same rows and classes."""
 
-    def __init__(self, objective: Objective) -> None:
-        self._estimator, self._ladder = Estimator(), ladder_for(objective.data.job)
-        with np.errstate(all="ignore"):
-            self._redundancy = objective.data.redundancy()
-        self._rung = first_rung(self._ladder, self._redundancy)
-        self._inverse: Inverse | None = None
-        self._damping = self._damping_used = 0.0  # curvature added to every row
+    def __init__(
+        self, ladder: tuple[Method, ...], rung: int, redundancy: float | None
+    ) -> None:
+        self.ladder, self._rung, self._redundancy = ladder, rung, redundancy
+        self.damping = self._damping_used = 0.0  # curvature added to every row
         self._age, self._cost_then, self._gained = 0, np.inf, 0.0
         self._passes_on_rung = 0
         self.is_stale, self._is_borrowed = True, False
 
     @property
+    def method(self) -> Method:
+        return self.ladder[min(self._rung, len(self.ladder) - 1)]
+
+    @property
     def is_newton(self) -> bool:
-        return self._ladder[self._rung].is_newton
+        return self.method.is_newton
 
     @property
     def is_new(self) -> bool:
         """Whether it is undamped, and made at the present weights."""
         return not self._age and not self._damping_used
 
+    @property
+    def is_old(self) -> bool:
+        """Whether it has served so long that another would add little to the work."""
+        return self.is_newton and self._age >= OLD_AGE * self.method.price
+
     def is_true_within(self, gain: float) -> bool:
         """Tell whether it is undamped, and from at most ``gain`` up the slope."""
         return self._gained <= gain and not self._damping_used
 
     def discard(self) -> None:
-        self.is_stale, self._damping = True, 0.0
+        self.is_stale, self.damping = True, 0.0
 
     def climb(self) -> bool:
         """Go on to the next better method, if there is one."""
-        if self._rung + 1 == len(self._ladder):
+        if self._rung + 1 >= len(self.ladder):
             return False
         self._rung, self._passes_on_rung, self.is_stale = self._rung + 1, 0, True
         return True
@@ -55,8 +61,8 @@ class Hessian:
     def hand_over(self, is_outdated: bool) -> None:
         """Begin another descent, on the rung that the last one reached."""
         self._age, self._gained, self._is_borrowed = 1, np.inf, True
-        self._damping, self._passes_on_rung = 0.0, 0
-        self.is_stale = is_outdated or self._inverse is None
+        self.damping, self._passes_on_rung = 0.0, 0
+        self.is_stale = is_outdated
 
     def after_step(
         self, length: float, n_passes: int, cost: float, steps_left: float
@@ -67,8 +73,8 @@ class Hessian:
             self._gained = self._cost_then - cost
         self._passes_on_rung += n_passes
         evidence = self._passes_on_rung, steps_left, self._redundancy
-        earned = [is_earned(each, *evidence) for each in self._ladder[self._rung + 1 :]]
-        least_age = STEPS_A_PRICE * self._ladder[self._rung].price
+        earned = [is_earned(each, *evidence) for each in self.ladder[self._rung + 1 :]]
+        least_age = STEPS_A_PRICE * self.method.price
         least_age = max(least_age, 0 if self.is_newton else ROUGH_STEPS)
         if self._is_borrowed:  # from near another optimum, so it gets truer on the way
             least_age = max(BORROWED_STEPS, BORROWED_PATIENCE * least_age)
@@ -80,27 +86,15 @@ class Hessian:
         elif length < CRIPPLED_STEP and self.is_newton:
             # Rows that the model is sure of have no curvature, yet bar a long step.
             if self._age == 1:
-                raised = max(DAMPING_GROWTH * self._damping, FIRST_DAMPING * cost)
-                self._damping = min(raised, MOST_DAMPING)
-        elif self._damping and paid_off:
-            self._damping *= DAMPING_DECAY if self._damping > LAST_DAMPING * cost else 0
+                raised = max(DAMPING_GROWTH * self.damping, FIRST_DAMPING * cost)
+                self.damping = min(raised, MOST_DAMPING)
+        elif self.damping and paid_off:
+            self.damping *= DAMPING_DECAY if self.damping > LAST_DAMPING * cost else 0
         else:
             self.is_stale = paid_off and self._gained > OUTDATING_GAIN * cost
 
-    def refresh(self, objective: Objective, weights: np.ndarray, cost: float) -> None:
-        self._inverse = None  # or there would be two in memory
-        method = self._ladder[self._rung]
-        self._inverse = self._estimator(objective, method, weights, self._damping)
+    def renewed(self, cost: float) -> None:
+        """Note that an estimate has been made, by `method` and with `damping`."""
         self._age, self._cost_then, self._gained = 0, cost, 0.0
         self.is_stale = self._is_borrowed = False
-        self._damping_used = self._damping
-
-    def solve(self, gradient: np.ndarray) -> np.ndarray:
-        assert self._inverse is not None
-        return self._inverse(gradient)
-
-    def centred(self, gradient: np.ndarray) -> np.ndarray:
-        """Return the gradient of ``w`` as it would be with the intercept settled."""
-        assert self._inverse is not None
-        means = self._inverse.spread.means[: len(gradient)]
-        return gradient[:, :-1] - gradient[:, -1:] * means
+        self._damping_used = self.damping

@@ -15,7 +15,7 @@ POWER_ITERATIONS = 8  # the safe rate's margin of two covers their error
 
 
 class FixedRate:
-    """Textbook gradient descent.
+    """Textbook gradient descent, followed under L1 by soft thresholding.
 
     ``rate`` is a number, or a column with an entry for each row of ``start``. Only the
     steps in ``costed``, if it is given, report a cost; the others report NaN.
@@ -48,11 +48,13 @@ class FixedRate:
 
     def _steps(self, count: int) -> list[Trace]:
         position, rate, slope = self._position, self._rate, self._objective.slope
-        traces = []
+        traces, penalty = [], self._objective.penalty
         for _ in range(count):
             trace, step = slope(position)
             step *= rate
             position -= step
+            if not penalty.is_smooth:
+                position[:, :-1] = penalty.shrink(position[:, :-1], rate)
             traces.append(trace)
         self._last_step = step
         return traces

@@ -46,7 +46,16 @@ def line_search(
     objective: Objective, start: Point, direction: np.ndarray
 ) -> Found | None:
     """Backtrack from the full step; return its length and its end, if one descends."""
-    slope = float(np.vdot(start.gradient, direction))
+
+    def kinked(length: float) -> float:
+        if objective.penalty.is_smooth:
+            return 0.0
+        return objective.penalty.kinked_change(
+            start.weights[:, :-1], length * direction[:, :-1]
+        )
+
+    smooth_slope = float(np.vdot(start.gradient, direction))
+    slope = smooth_slope + kinked(1.0)
     if not -np.inf < slope < 0:
         return None
     length, noise = 1.0, noise_in(start.cost, objective.dtype)
@@ -54,7 +63,8 @@ def line_search(
         end = Point.at(objective, start.weights + length * direction)
         rise = end.cost - start.cost
         if -slope * length < noise:  # too small a gain to show in the cost
-            rise = length * (slope + np.vdot(end.gradient, direction)) / 2
+            end_slope = np.vdot(end.gradient, direction)
+            rise = length * (smooth_slope + end_slope) / 2 + kinked(length)
         if rise <= ENOUGH_DESCENT * slope * length and end.cost <= start.cost + noise:
             return Found(length, end, trial)
         parabola = -slope * length / (2 * (rise - slope * length))

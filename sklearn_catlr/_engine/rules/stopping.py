@@ -1,10 +1,11 @@
 """When an automatic descent has arrived, cannot go on, or has nowhere to arrive."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
-from ..hessian.schedule import Hessian
+from ..hessian.schedule import Schedule
 from ..objective import Objective
 from ..optimize import Stop
 from .line_search import RESOLUTION, Point, noise_in
@@ -33,18 +34,15 @@ class Stopping:
     def allowed(self, cost: float) -> float:
         return self._tol * cost + RESOLUTION
 
-    def excess(self, point: Point, hessian: Hessian, estimate: float) -> float:
+    def excess(self, cost: float, estimate: float, bound: Callable[[], float]) -> float:
         """Return the most that the gap to the optimum may be, in tolerances.
 
         ``estimate``, a quadratic model's gap, can be far too low: one outlier's
-        curvature hides a slope. The penalty's own curvature gives a bound that cannot.
+        curvature hides a slope. A penalty gives a ``bound`` that cannot.
         """
-        penalty, gap = self._objective.penalty, self._safety * estimate
-        if penalty.is_zero:
-            gap = UNBOUNDED_SAFETY * estimate
-        else:
-            gap = max(gap, penalty.gap_bound(hessian.centred(point.gradient)))
-        return gap / self.allowed(point.cost)
+        if self._objective.penalty.is_zero:
+            return UNBOUNDED_SAFETY * estimate / self.allowed(cost)
+        return max(self._safety * estimate, bound()) / self.allowed(cost)
 
     def steps_left(self, excess: float) -> float:
         """Return the steps to go, at the pace of the last few."""
@@ -56,7 +54,7 @@ class Stopping:
         return np.log(past[-1]) / pace if pace > 0 else np.inf
 
     def after_step(
-        self, point: Point, hessian: Hessian, estimate: float, close: bool
+        self, point: Point, schedule: Schedule, estimate: float, close: bool
     ) -> Stop | None:
         self._costs.append(point.cost)
         if self._objective.penalty.is_zero:
@@ -65,12 +63,12 @@ class Stopping:
         if point.cost < self._flawless:
             return Stop.SEPARATED
         is_bounded = not self._objective.penalty.is_zero
-        is_nearby = hessian.is_true_within(NEARBY * self.allowed(point.cost))
+        is_nearby = schedule.is_true_within(NEARBY * self.allowed(point.cost))
         if close and (is_bounded or is_nearby):
             return self.ending(point, Stop.CONVERGED)
         noise = noise_in(point.cost)
         if len(self._costs) == IDLE_STEPS and self._costs[0] - point.cost <= noise:
-            at_rounding = hessian.is_newton and estimate <= noise
+            at_rounding = schedule.is_newton and estimate <= noise
             return self.ending(point, Stop.CONVERGED if at_rounding else Stop.STALLED)
         return None
 

@@ -46,9 +46,10 @@ class Streaming:
         squares = state.add_gradient(gradient) + LEAST_SQUARED_GRADIENT
         rates = RATE / np.sqrt((len(unit) + EXTRA_FEATURES) * squares)
         step = rates * gradient
-        step[:, :-1] = self._objective.penalty.damp(
-            step[:, :-1] * per_unit, rates[:, :-1] * per_unit**2
-        )
-        step[:, -1] -= (step[:, :-1] * state.mean).sum(axis=1)
-        self.weights = self.weights - step
+        penalty, w_rates = self._objective.penalty, rates[:, :-1] * per_unit**2
+        w, b = self.weights[:, :-1], self.weights[:, -1]
+        moved = w - penalty.damp(step[:, :-1] * per_unit, w_rates)
+        moved = penalty.shrink(moved, penalty.damp(w_rates, w_rates))
+        b = b - step[:, -1] + ((w - moved) * state.mean).sum(axis=1)
+        self.weights = np.column_stack((moved, b))
         return cost[None], None

@@ -1,0 +1,71 @@
+"""L1 and elastic net, against the fastest peer that gets within 1e-5."""
+
+import argparse
+import os
+import tempfile
+
+from peers import Race, Task
+from problems import PROBLEMS, clothing_embeddings
+from sweep import fashion
+from timing import duration, header, peak_of, row
+
+PEER_LIMIT = 12  # times our own time
+# Each problem, with a weak penalty and a strong one.
+CASES = {
+    "cats": (PROBLEMS["cats"], (0.1, 3)),
+    "shirts": (PROBLEMS["shirts"], (1, 100)),
+    "embeddings": (clothing_embeddings, (1, 10)),
+    "fashion": (lambda: fashion(12_000), (1, 10)),
+    "sparse": (PROBLEMS["sparse"], (0.3, 3)),
+}
+
+
+def compare(name: str, task: Task) -> None:
+    race = Race(task)
+    ours = race.ours()
+    assert ours.gap < 1e-6, f"{name} ended {ours.gap} from the optimum"
+    limit = PEER_LIMIT * ours.time
+    arrived = race.peers(limit + 0.1)
+    winner = min(arrived, key=arrived.__getitem__, default=None)
+    time, over = (arrived[winner].time, "") if winner else (limit, "over ")
+    row(
+        name,
+        task.alpha,
+        task.l1_ratio,
+        f"{duration(ours.time)}, {ours.megabytes:.0f} MB",
+        f"{winner or 'all'}: {over}{duration(time)}",
+        f"{over}{time / ours.time:.3g}x",
+    )
+
+
+def start_up() -> None:
+    data = "import numpy as np; X, y = np.eye(9), np.arange(9) % 2\n"
+    ours = "from sklearn_catlr import GDLogisticRegression as M\n"
+    theirs = "from skglm import SparseLogisticRegression as M\n"
+    runs = {
+        "Ours, L2": ours + "M().fit(X, y)",
+        "Ours, L1, compiling": ours + "M(alpha=0.1, l1_ratio=1).fit(X, y)",
+        "Ours, L1, compiled before": ours + "M(alpha=0.1, l1_ratio=1).fit(X, y)",
+        "skglm, which always compiles": theirs + "M(0.01).fit(X, y)",
+    }
+    header("A tiny fit in a new process", "Time")
+    with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
+        for label, code in runs.items():
+            row(label, duration(peak_of(data + code)[0]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", nargs="*", help=f"any of {', '.join(CASES)}")
+    header("Problem", "alpha", "l1_ratio", "Ours", "Fastest peer", "Ratio")
+    for name in parser.parse_args().problems or CASES:
+        load, alphas = CASES[name]
+        X, y = load()
+        for alpha in alphas:
+            for l1_ratio in (1, 0.5):
+                compare(name, Task(X, y, alpha, l1_ratio))
+    start_up()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""The innermost loops, which NumPy cannot say. Importing this module loads Numba."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def _compiled(function: Function) -> Function:
+    # Sums may be reordered, which lets them use vector instructions.
+    reordering = {"reassoc", "contract"}
+    jit = partial(numba.jit, nogil=True, fastmath=reordering, error_model="numpy")
+    try:
+        return cast(Function, jit(cache=True)(function))
+    except RuntimeError:  # neither the package's folder nor the user's can be written
+        return cast(Function, jit()(function))
+
+
+@_compiled
+def sweep(
+    x: np.ndarray,
+    slope: np.ndarray,
+    thresholds: np.ndarray,
+    curvatures: np.ndarray,
+    blocks: np.ndarray,
+    diagonal: np.ndarray,
+    vectors: np.ndarray,
+    signs: np.ndarray,
+    amounts: np.ndarray,
+    order: np.ndarray,
+) -> float:
+    """Minimise a `Quadratic` along each coordinate in turn; return the least gain.
+
+    Its slope at ``x`` is ``slope + vectors @ amounts``. All three are updated.
+    """
+    head, gain = blocks.shape[1], 0.0
+    for b in range(len(x)):
+        slopes = slope[b]
+        for j in order:
+            pull, vector = slopes[j], vectors[b, j]
+            for r in range(len(amounts)):
+                pull += vector[r] * amounts[r]
+            target = x[b, j] - pull / curvatures[b, j]
+            reach = thresholds[b, j] / curvatures[b, j]
+            new = target - reach if target > reach else min(target + reach, 0.0)
+            change = new - x[b, j]
+            if change == 0:
+                continue
+            x[b, j] = new
+            gain += curvatures[b, j] * change * change / 2
+            if j < head:
+                row = blocks[b, j]
+                for i in range(head):
+                    slopes[i] += change * row[i]
+            else:
+                slopes[j] += change * diagonal[b, j]
+            for r in range(len(amounts)):
+                amounts[r] += change * signs[r] * vector[r]
+    return gain

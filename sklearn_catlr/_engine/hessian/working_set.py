@@ -1,0 +1,184 @@
+"""The Hessian under L1: only that of the weights which are not zero, or soon may be."""
+
+import numpy as np
+
+from ..data.moments import Curvature, Sampling, stride_for
+from ..ladder import Classes, Method, first_width, widest_block, working_ladder
+from ..objective import Objective
+from ..plan import Form
+from .preconditioner import LEAST_MASS, Spread
+from .quadratic import Quadratic
+from .schedule import Schedule
+
+NEAR_THRESHOLD = 0.7  # a weight whose slope is this share of it may soon leave zero
+LEAST_SAMPLED = 0.3  # of a column's curvature: a sample can miss its few rows
+LEAST_VARIANCE = 1e-30  # of a column's squared mean
+
+# Where each coordinate is among the weights, then the blocks and the diagonal.
+Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _top(ranks: np.ndarray, count: int) -> np.ndarray:
+    """Return the places of the highest ranks along the last axis, in order."""
+    return np.sort(np.argpartition(-ranks, count - 1)[..., :count])
+
+
+class WorkingSet:
+    """Some weights and every intercept, with a `Quadratic` in them.
+
+    An intercept's coordinate is the logit at the columns' means, which decouples it.
+    """
+
+    quadratic: Quadratic
+
+    def __init__(self, objective: Objective) -> None:
+        job, self._fit_intercept = objective.data.job, objective.fit_intercept
+        self._first_width = min(first_width(job), job.n_features)
+        self._float32 = not job.is_small
+        self.schedule = Schedule((), 0, None)
+        self._means = np.zeros((job.n_outputs, job.n_features))
+        if self._fit_intercept and job.form is not Form.SPARSE:
+            with np.errstate(all="ignore"):
+                self._means += objective.data.rough_moments[0]
+
+    def hand_over(self, is_alike: bool) -> None:
+        """Begin another descent. It has other zeros, so only the rung is kept."""
+        self.schedule.hand_over(is_outdated=True)
+
+    def centred(self, gradient: np.ndarray) -> np.ndarray:
+        """Return the gradient with that of ``w`` as if the intercept were settled."""
+        centred = gradient.copy()
+        centred[:, :-1] -= gradient[:, -1:] * self._means
+        return centred
+
+    def inside(self, by_weight: np.ndarray) -> np.ndarray:
+        return by_weight.take(self._places)
+
+    def direction(self, step: np.ndarray) -> np.ndarray:
+        """Return a step in the coordinates as one in the weights."""
+        k, d = self._means.shape
+        direction = np.zeros((k, d + 1))
+        direction.put(self._places, step)
+        db = direction[:, -1] - np.vecdot(direction[:, :-1], self._means)
+        direction[:, -1] = (db - db.mean() if k > 1 else db) * self._fit_intercept
+        return direction
+
+    def refresh(
+        self, objective: Objective, weights: np.ndarray, cost: float, pulls: np.ndarray
+    ) -> None:
+        """``pulls`` are the sizes of the centred slopes, in units of the threshold."""
+        if old := vars(self).pop("quadratic", None):  # or two would be in memory
+            self._float32 &= not old.blurred
+            del old
+        ranks = np.where(weights[:, :-1] != 0, np.inf, pulls)
+        places, blocks, diagonal = self._estimate(objective, weights, ranks)
+        if self._float32 and not np.isfinite(diagonal).all():
+            self._float32 = False
+            places, blocks, diagonal = self._estimate(objective, weights, ranks)
+        if not np.isfinite(diagonal).all():
+            raise FloatingPointError
+        ridge = np.full(weights.shape, LEAST_MASS)
+        ridge[:, :-1] = objective.penalty.curvature + LEAST_VARIANCE * self._means**2
+        self._places, self.is_weight = places, (places + 1) % weights.shape[1] > 0
+        self.quadratic = Quadratic(blocks, diagonal + self.inside(ridge))
+        self.schedule.renewed(cost)
+
+    def _estimate(
+        self, objective: Objective, weights: np.ndarray, ranks: np.ndarray
+    ) -> Estimate:
+        job, k = objective.data.job, len(weights)
+        n_used = np.isinf(ranks).sum(axis=1)
+        n_near = (ranks > NEAR_THRESHOLD).sum(axis=1)
+        # Most of the weights that are pulled now will not be once a few have moved.
+        widths = n_near.clip(1, np.maximum(2 * n_used, n_used + self._first_width))
+        if job.is_small:
+            widths = np.maximum(widths, self._first_width)
+        room = widest_block(1, self._float32) - k
+        size = widths.sum() if n_used.sum() + k >= room else min(widths.sum(), room)
+        schedule, width = self.schedule, int(widths.max())
+        schedule.ladder = working_ladder(job, width, int(size) + k, self._float32)
+        rounded: np.ndarray = weights.astype(objective.logit_dtype)
+        curvature = Curvature(
+            objective.link, rounded, None, schedule.damping, objective.dtype
+        )
+        if schedule.method.classes is Classes.JOINT:
+            chosen = _top(ranks.ravel(), size)
+            return self._joint(objective, curvature, schedule.method, chosen)
+        return self._by_class(objective, curvature, schedule.method, _top(ranks, width))
+
+    def _joint(
+        self,
+        objective: Objective,
+        curvature: Curvature,
+        method: Method,
+        chosen: np.ndarray,
+    ) -> Estimate:
+        k, d = self._means.shape
+        spread = Spread.of(
+            objective.data.diagonal_moments(curvature), 0, self._fit_intercept
+        )
+        self._means[:] = spread.mass @ spread.means / spread.mass.sum()
+        classes, columns = np.divmod(chosen, d)
+        used, among_used = np.unique(columns, return_inverse=True)
+        sampling = _sampling(objective, method, used, self._means[0, used])
+        own_columns = [among_used[classes == c] for c in range(k)]
+        hessian = objective.data.joint_moments(curvature, sampling, own_columns)
+        places = np.union1d(chosen + classes, np.arange(k) * (d + 1) + d)
+        diagonal = hessian.diagonal().astype(float)
+        if not self._fit_intercept:
+            intercepts = places % (d + 1) == d
+            hessian[intercepts] = hessian[:, intercepts] = 0
+        if sampling.fraction < 1:
+            whole = np.column_stack((spread.diagonal, spread.mass)).take(places)
+            diagonal = np.maximum(diagonal, LEAST_SAMPLED * whole)
+        return places[None], hessian[None], diagonal[None]
+
+    def _by_class(
+        self,
+        objective: Objective,
+        curvature: Curvature,
+        method: Method,
+        columns: np.ndarray,
+    ) -> Estimate:
+        data, head, (k, d) = objective.data, method.head, self._means.shape
+        classes, blocks = np.arange(k)[:, None], np.zeros((k, 0, 0))
+        diagonal = np.zeros((k, columns.shape[1] + 1))
+        if method.n_rows < data.job.n_samples or head < columns.shape[1]:
+            spread = Spread.of(data.diagonal_moments(curvature), 0, self._fit_intercept)
+            if 0 < head < columns.shape[1]:  # blocks go to those with most curvature
+                order = np.argpartition(-spread.diagonal[classes, columns], head)
+                columns = np.take_along_axis(columns, order, axis=1)
+            self._means, diagonal[:, -1] = spread.means, spread.mass
+            diagonal[:, :-1] = spread.diagonal[classes, columns]
+        if head:
+            inside = columns[:, :head]
+            centre = self._means[classes, inside]
+            moments = data.sampled_moments(
+                curvature, _sampling(objective, method, inside, centre)
+            )
+            sampled, blocks = (
+                Spread.of(moments, centre, self._fit_intercept),
+                moments.second,
+            )
+            offsets = (sampled.means - centre) * np.sqrt(sampled.mass)[:, None]
+            for block, offset in zip(blocks, offsets.astype(blocks.dtype), strict=True):
+                block -= np.outer(offset, offset)
+            self._means[classes, inside], diagonal[:, -1] = sampled.means, sampled.mass
+            diagonal[:, :head] = np.maximum(
+                sampled.diagonal, LEAST_SAMPLED * diagonal[:, :head]
+            )
+        places = np.column_stack((columns, np.full(k, d))) + classes * (d + 1)
+        return places, blocks, diagonal
+
+
+def _sampling(
+    objective: Objective, method: Method, columns: np.ndarray, centre: np.ndarray
+) -> Sampling:
+    n, dtype = (
+        objective.data.job.n_samples,
+        np.float32 if method.float32 else np.float64,
+    )
+    fraction = method.n_rows / n
+    return Sampling(
+        False, fraction, stride_for(n, fraction), columns, centre, None, dtype
+    )

@@ -1,0 +1,197 @@
+"""L1 and elastic net."""
+
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+from unittest.mock import patch
+
+import dask.array as da
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import (
+    TROUBLES,
+    hard_problems,
+    lasso_optimum,
+    objective,
+    steepest_slope,
+    table,
+    weights_of,
+)
+from scipy import sparse
+from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+import sklearn_catlr
+from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
+from sklearn_catlr._engine import ladder, plan
+from sklearn_catlr.io import load_model, save_model
+
+
+def assert_optimal(model, X, y, weights=None):
+    weights = np.ones(len(y)) if weights is None else weights
+    problem = (
+        weights_of(model),
+        X.astype(float),
+        y,
+        weights,
+        model._alpha(),
+        model.l1_ratio,
+    )
+    assert objective(*problem) <= lasso_optimum(*problem) * (1 + 1e-6) + 2e-15
+    return steepest_slope(*problem)
+
+
+@pytest.mark.parametrize(
+    ("troubles", "most_warned"),
+    [([each for each in TROUBLES if each != "outlier"], 0.01), (["outlier"], 0.05)],
+)
+def test_it_reaches_the_optimum_or_warns_and_seldom_warns(troubles, most_warned):
+    warned = []
+
+    @settings(max_examples=25 * len(troubles) + 25)
+    @given(hard_problems(troubles), st.sampled_from([1, 1, 0.5, 0.05]))
+    def check(problem, l1_ratio):
+        X, y, weights, alpha = problem
+        model = GDLogisticRegression("auto", 300, alpha=alpha, l1_ratio=l1_ratio)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            model.fit(X, y, weights)
+        warned.append(bool(caught))
+        if not caught:
+            slope = assert_optimal(model, X, y, weights)
+            assert l1_ratio < 1 or slope < 0.01
+
+    check()
+    assert np.mean(warned) < most_warned
+
+
+@pytest.mark.parametrize("k", [2, 3])
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_it_has_scikit_learns_weights_and_zeros(k, l1_ratio, intercept):
+    X, y = table(150, 20, k)
+    options = {
+        "l1_ratio": l1_ratio,
+        "fit_intercept": intercept,
+        "class_weight": "balanced",
+    }
+    peer = LogisticRegression(
+        C=1 / 8, solver="saga", tol=1e-10, max_iter=9999, **options
+    )
+    model = GDLogisticRegression(alpha=8, **options).fit(X, y)
+    assert_allclose(weights_of(model), weights_of(peer.fit(X, y)), atol=1e-5)
+    assert_array_equal(model.coef_ == 0, peer.coef_ == 0)
+    assert 0 < np.mean(model.coef_ == 0) < 1
+
+
+FORMS = {
+    "dense": np.asarray,
+    "float32": lambda X: X.astype(np.float32),
+    "sparse": sparse.csr_array,
+    "dask": lambda X: da.from_array(X, chunks=(len(X) // 2, -1)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(3000, 120, 2), (1500, 50, 4), (80, 400, 2)])
+def test_every_form_of_larger_data(form, shape):
+    X, y = table(*shape)
+    X = np.round(8 * X + 4 * X[:, :1]).clip(0) / 8  # correlated, and half zeros
+    with patch.object(plan, "prefers_dense", lambda job: False):
+        model = GDLogisticRegression(alpha=3, l1_ratio=0.9).fit(FORMS[form](X), y)
+    assert assert_optimal(model, X, y) < 0.01
+    assert (model.coef_ == 0).any()
+    assert model.n_iter_ < 40
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_weights_beyond_the_hessians_memory_get_a_diagonal(k):
+    X, y = table(500, 60, k)
+    with patch.object(ladder, "HESSIAN_BYTES", 8 * 20**2 * k):
+        assert_optimal(GDLogisticRegression(l1_ratio=1).fit(X, y), X, y)
+
+
+def test_many_correlated_classes_take_few_steps():
+    model = GDLogisticRegression(l1_ratio=1).fit(*load_digits(return_X_y=True))
+    assert model.n_iter_ < 50
+
+
+def test_warm_starts_pass_between_penalties():
+    X, y = table(200, 30, 3)
+    model = GDLogisticRegression(warm_start=True).fit(X, y)
+    assert_optimal(model.set_params(l1_ratio=1, alpha=5).fit(X, y), X, y)
+    assert model.fit(X, y).n_iter_ <= 2
+    assert not model.set_params(alpha=1e4).fit(X, y).coef_.any()
+
+
+def test_a_stream_nears_the_optimum_with_exact_zeros():
+    X, y = table(2000, 4)
+    X = np.hstack((X, np.random.default_rng(1).normal(size=(2000, 30)))) + 5
+    best, stream = (GDLogisticRegression(alpha=60, l1_ratio=1) for _ in range(2))
+    for _ in range(300):
+        stream.alpha = 60 * (
+            getattr(stream, "n_iter_", 0) + 1
+        )  # each batch is all of X
+        stream.partial_fit(X, y, [0, 1])
+    assert_allclose(stream.coef_, best.fit(X, y).coef_, atol=0.01)
+    assert_array_equal(stream.coef_ == 0, best.coef_ == 0)
+
+
+def test_a_model_file_keeps_it(tmp_path):
+    model = GDLogisticRegression(alpha=5, l1_ratio=0.7).fit(*table())
+    save_model(tmp_path / "model.h5", model)
+    loaded = load_model(tmp_path / "model.h5")[-1]
+    assert loaded.get_params() == model.get_params()
+    assert_array_equal(loaded.coef_, model.coef_)
+
+
+@pytest.mark.parametrize("l1_ratio", [-0.1, 1.1, None, "l1"])
+def test_a_bad_ratio_is_refused(l1_ratio):
+    with pytest.raises((ValueError, TypeError), match="l1_ratio must be"):
+        GDLogisticRegression(l1_ratio=l1_ratio).fit(*table())
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_the_search_goes_down_from_where_every_weight_is_zero(k):
+    X, y = table(200, 3, k)
+    X = np.hstack((X, np.random.default_rng(1).normal(size=(200, 60)))) + 3
+    search = GDLogisticRegressionCV(l1_ratios=[0, 1]).fit(X, y)
+    results = search.cv_results_
+    alphas = results["param_alpha"][results["param_l1_ratio"] == 1]
+    first, second = (GDLogisticRegression(alpha=a, l1_ratio=1) for a in alphas[:2])
+    assert not first.fit(X, y).coef_.any()
+    assert second.fit(X, y).coef_.any()
+    assert search.best_params_["l1_ratio"] == 1
+    assert alphas.min() < search.best_params_["alpha"] < alphas.max()
+
+
+SCRIPT = """
+import pickle, sys
+from sklearn.datasets import load_iris
+from sklearn_catlr import *
+X, y = load_iris(return_X_y=True)
+GDLogisticRegression().fit(X, y).predict(X)
+GDLogisticRegression(0.01, 50, alpha=1, l1_ratio=1).fit(X, y).predict(X)
+assert "numba" not in sys.modules
+print(GDLogisticRegression(l1_ratio=1).fit(X, y).score(X, y))
+"""
+
+
+def test_numba_is_loaded_late_and_needs_nowhere_to_write(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    package = Path(sklearn_catlr.__file__).parent
+    shutil.copytree(package, tmp_path / "sklearn_catlr", ignore=ignored)
+    # A file in a folder's place stops even root from writing there.
+    blocked = tmp_path / "sklearn_catlr" / "_engine" / "__pycache__"
+    blocked.touch()
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    command = [sys.executable, "-W", "error", "-c", SCRIPT]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | homes)
+    assert float(printed) > 0.95
