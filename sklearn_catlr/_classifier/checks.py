@@ -4,6 +4,7 @@ from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
@@ -11,17 +12,18 @@ from sklearn.utils.validation import validate_data
 from .._support.arrays import Matrix, MatrixLike, is_dask, with_known_rows
 
 FLOATS = (np.float64, np.float32)
+DENSE_TYPES = (*FLOATS, np.uint8)  # bytes are cast a block at a time, or not at all
 
 
 def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> Matrix:
-    """Return X as float rows: an array, a CSR matrix or a Dask array.
+    """Return X as rows of floats or bytes: an array, a CSR matrix or a Dask array.
 
     NaN and infinity are not looked for, as that would cost as much as a step. They
     show in the results, and `explain_non_finite` then names them.
     """
     if (
         type(X) is np.ndarray
-        and X.dtype in FLOATS
+        and X.dtype in DENSE_TYPES
         and not reset
         and X.shape[1:] == (estimator.n_features_in_,)
         and len(X)
@@ -46,7 +48,7 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
         X,
         reset=reset,
         accept_sparse="csr",
-        dtype=FLOATS,
+        dtype=FLOATS if sparse.issparse(X) else DENSE_TYPES,
         ensure_all_finite=False,
     )
 

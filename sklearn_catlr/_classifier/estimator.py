@@ -145,7 +145,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     def fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Learn the weights. ``X`` is never changed, nor copied if it is large floats.
+        """Learn the weights. Large float or uint8 ``X`` is neither cast nor changed.
 
         Parameters
         ----------

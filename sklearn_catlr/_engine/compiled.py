@@ -61,3 +61,47 @@ def sweep(
             for r in range(len(amounts)):
                 amounts[r] += change * signs[r] * vector[r]
     return gain
+
+
+@_compiled
+def pack(X: np.ndarray, divisor: float, Q: np.ndarray) -> bool:
+    """Fill ``Q`` with bytes; tell whether ``X`` is exactly those over ``divisor``."""
+    for i in range(len(X)):
+        row, packed, n_wrong = X[i], Q[i], 0
+        for j in range(len(row)):
+            nearest = np.int32(max(0.0, min(255.0, row[j] * divisor + 0.5)))
+            packed[j] = nearest
+            n_wrong += X.dtype.type(nearest / divisor) != row[j]
+        if n_wrong:
+            return False
+    return True
+
+
+@_compiled
+def bytes_times(Q: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
+    """Set ``out`` to ``Q @ w``. Four rows share each reading of ``w``."""
+    last = len(Q) - 1
+    for i in range(0, len(Q), 4):
+        b, c, d = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        A, B, C, D = Q[i], Q[b], Q[c], Q[d]
+        sum_a = sum_b = sum_c = sum_d = 0.0
+        for j in range(len(w)):
+            sum_a += w[j] * A[j]
+            sum_b += w[j] * B[j]
+            sum_c += w[j] * C[j]
+            sum_d += w[j] * D[j]
+        out[i], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
+
+
+@_compiled
+def times_bytes(r: np.ndarray, Q: np.ndarray, out: np.ndarray) -> None:
+    """Add ``r @ Q`` to ``out``. Four rows share each writing of it."""
+    whole = len(Q) - len(Q) % 4
+    for i in range(0, whole, 4):
+        A, B, C, D = Q[i], Q[i + 1], Q[i + 2], Q[i + 3]
+        a, b, c, d = r[i], r[i + 1], r[i + 2], r[i + 3]
+        for j in range(len(out)):
+            out[j] += a * A[j] + b * B[j] + c * C[j] + d * D[j]
+    for i in range(whole, len(Q)):
+        for j in range(len(out)):
+            out[j] += r[i] * Q[i, j]

@@ -28,6 +28,17 @@ ROWS_AN_OUTPUT = 4  # with fewer in a block, adding up gradients outweighs findi
 THREADED_WORK = 4e6  # below it, waking threads costs more than it saves
 UNINTERRUPTED_WORK = 4e8  # about a tenth of a second
 
+# Pixels as bytes.
+BYTE_WORK, PACKING_WORK = 0.3, 4  # for each entry: in a pass for one output, and once
+FURTHER_OUTPUT_WORK = 0.15  # in the fastest BLAS, which so wins from about seven
+FORTRAN_PACKING = 5  # times as much
+CAST_WORK = 1.5  # of an entry that is stored as a byte, to a float for BLAS
+CACHED_BYTES = 16e6  # of floats, which are then read as fast as bytes are converted
+NARROWEST_BYTES = 48  # columns: a shorter row does not fill the vector registers
+BYTE_BLOCK_ROWS = 2048
+NUMBA_LOADING_WORK = 2.5e9
+PASSES_A_FIT = 15  # of an automatic one, at the least
+
 # Working in the span of the rows.
 SMALL_GRAM, LARGEST_BASIS = 1000, 3500  # in rows
 BASIS_PRODUCTS_A_READ = 20
@@ -76,11 +87,15 @@ class Job(NamedTuple):
     n_outputs: int  # of all the models that are fitted at once
     itemsize: int = 8
     fortran: bool = False
+    is_uint8: bool = False
+    is_packed: bool = False  # the products read bytes
 
     @property
     def pass_work(self) -> float:
         """The time of one `propagate` over all the rows."""
         reads = self.n_stored * (SPARSE_ENTRY_WORK if self.form is Form.SPARSE else 1)
+        if self.is_packed:
+            return BYTE_WORK * reads * self.n_outputs + self.logit_work
         return _product_work(reads, self.n_outputs) + self.logit_work
 
     @property
@@ -125,12 +140,27 @@ def block_rows(job: Job, itemsize: int) -> int:
     rows = max(SHORT_BLOCK, BLOCK_LOGITS * 8 // itemsize // job.n_outputs)
     if job.form is Form.SPARSE:  # a block makes a whole gradient, so must be worth one
         return max(rows, job.n_features)
-    if job.pass_work <= THREADED_WORK:
+    if job.is_packed:
+        return max(BYTE_BLOCK_ROWS, BLOCK_BYTES // job.n_features)
+    if job.pass_work <= THREADED_WORK and not job.is_uint8:
         return rows
     fitting = BLOCK_BYTES // (job.n_features * itemsize)
-    if job.fortran and itemsize == job.itemsize:  # it needs long runs of a column
+    if job.fortran and itemsize == job.itemsize and not job.is_uint8:  # for long runs
         fitting = max(fitting, FORTRAN_BLOCK)
     return min(rows, max(SHORTEST_BLOCK, ROWS_AN_OUTPUT * job.n_outputs, fitting))
+
+
+def packing_gain(job: Job, n_passes: int) -> float:
+    """Return the work that bytes would save in these passes, if the rows are such."""
+    is_large = (
+        job.n_stored * job.itemsize > CACHED_BYTES and job.n_features >= NARROWEST_BYTES
+    )
+    if job.form is not Form.DENSE or not is_large:
+        return 0
+    a_pass = CAST_WORK if job.is_uint8 else job.itemsize / 8
+    a_pass += job.n_outputs * FURTHER_OUTPUT_WORK
+    once = PACKING_WORK * (FORTRAN_PACKING if job.fortran else not job.is_uint8)
+    return job.n_stored * (n_passes * (a_pass - BYTE_WORK * job.n_outputs) - once)
 
 
 def _sample_step_work(job: Job) -> float:
@@ -194,6 +224,8 @@ def copies_to_float32(job: Job) -> bool:
 
 
 def descends_in_float32(job: Job) -> bool:
+    if job.is_packed:
+        return False
     is_cheap = (
         job.itemsize == 4 or job.n_outputs >= CAST_OUTPUTS or copies_to_float32(job)
     )

@@ -11,6 +11,7 @@ from . import plan
 from .data.base import Data
 from .data.blocks import Rows, as_block
 from .data.in_memory import InMemory
+from .data.packed import packed
 from .data.reduced import Reduced
 from .data.sample_space import SampleSpace
 from .hessian.estimate import Hessian
@@ -35,9 +36,8 @@ def job_of(X: Matrix, n_outputs: int) -> plan.Job:
     elif sparse.issparse(X):
         form = plan.Form.SPARSE
     itemsize = 4 if X.dtype == np.float32 else 8
-    return plan.Job(
-        form, X.shape[0], X.shape[1], n_stored, n_outputs, itemsize, fortran
-    )
+    shape = X.shape[0], X.shape[1], n_stored, n_outputs
+    return plan.Job(form, *shape, itemsize, fortran, X.dtype == np.uint8)
 
 
 def _data(X: Matrix, y: np.ndarray, share: np.ndarray, n_outputs: int) -> Data:
@@ -73,6 +73,15 @@ def _dense_rows(objective: Objective) -> np.ndarray:
     return objective.data.rows.X.X
 
 
+def _on_bytes(objective: Objective, n_passes: int) -> Objective:
+    """Return the objective with its rows as bytes, where the plan allows it."""
+    data = objective.data
+    if isinstance(data, InMemory) and (X := packed(data.job, data.rows.X.X, n_passes)):
+        job = data.job._replace(is_packed=True)
+        return replace(objective, data=InMemory(job, data.rows._replace(X=X)))
+    return objective
+
+
 def fixed_rate_rule(
     objective: Objective,
     start: np.ndarray,
@@ -87,7 +96,7 @@ def fixed_rate_rule(
         space = plan.fixed_rate_space(job, n_steps)
     at_once = STEPS_A_REPORT if costed is None else plan.uninterrupted_steps(job, space)
     if space is plan.Space.FEATURES:
-        return FixedRate(objective, start, rate, at_once)
+        return FixedRate(_on_bytes(objective, n_steps), start, rate, at_once)
     with np.errstate(all="ignore"):
         samples = SampleSpace(_dense_rows(objective), start, objective.fit_intercept)
     in_samples = SampleObjective(objective, samples)

@@ -26,11 +26,11 @@ Scores = dict[str, float]  # by the scorer's name; one that failed is missing
 LOGITS_AT_ONCE = 2**22
 
 
-def _is_right(Z: np.ndarray, y: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _is_right(Z: np.ndarray, y: np.ndarray, dtype: type) -> np.ndarray:
     return class_indices(Z) == y
 
 
-def _log_chance(Z: np.ndarray, y: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _log_chance(Z: np.ndarray, y: np.ndarray, dtype: type) -> np.ndarray:
     if len(Z) == 1:
         logs = log_expit(Z[0] * (2 * y - 1))
     else:
@@ -53,6 +53,7 @@ class HeldOut:
         judges: dict[str, Judge],
     ) -> None:
         self._X, self._samples, self.names = X, samples, list(judges)
+        self._dtype: type = np.float32 if X.dtype == np.float32 else np.float64
         self._in_bulk = {
             name: IN_BULK[judge.given]
             for name, judge in judges.items()
@@ -68,7 +69,7 @@ class HeldOut:
         """Yield the fits that did not overflow. ``models`` are the candidates."""
         by_fold: dict[Fold, list[Fitted]] = defaultdict(list)
         for fit in fitted:
-            if np.abs(fit.weights).max() < np.finfo(self._X.dtype).max:
+            if np.abs(fit.weights).max() < np.finfo(self._dtype).max:
                 by_fold[fit.fold].append(fit)
         for fold, fits in by_fold.items():
             X = _safe_indexing(self._scorer_X, fold.test) if self._others else None
@@ -94,7 +95,8 @@ class HeldOut:
                 measures = self._in_bulk if np.isfinite(Z).all() else {}
                 scores.append(
                     {
-                        name: (measure(Z, y, X.dtype) * weights).sum() / weights.sum()
+                        name: (measure(Z, y, self._dtype) * weights).sum()
+                        / weights.sum()
                         for name, measure in measures.items()
                     }
                 )
@@ -104,7 +106,7 @@ class HeldOut:
         self, fit: Fitted, models: list[GDLogisticRegression]
     ) -> GDLogisticRegression:
         model = clone(models[fit.candidate])
-        vars(model).update(fitted_attributes(fit.weights, self._X.dtype.type))
+        vars(model).update(fitted_attributes(fit.weights, self._dtype))
         model.classes_ = self._samples.classes
         validate_data(model, self._scorer_X, skip_check_array=True)
         return model

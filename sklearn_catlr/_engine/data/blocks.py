@@ -37,6 +37,8 @@ def linear(
     X: "np.ndarray | sparse.sparray", w: np.ndarray, b: np.ndarray
 ) -> np.ndarray:
     """Return the logits, of shape (outputs, samples)."""
+    if X.dtype == np.uint8:  # NumPy would cast it whole
+        return Block(X).logits_in(np.column_stack((w, b)), w.dtype)
     Z = _dot(w, X.T)
     if Z.itemsize < b.itemsize:
         return Z + b[:, None]

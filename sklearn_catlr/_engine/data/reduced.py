@@ -5,6 +5,7 @@ from scipy import sparse
 
 from .. import plan
 from .blocks import ALL, Block, SparseBlock
+from .packed import packed
 from .row_basis import RowBasis
 
 
@@ -31,8 +32,12 @@ class Reduced:
         if least_alpha is not None and space is plan.Space.ROW_BASIS:
             self._basis = RowBasis.of(self.X.X, least_alpha)
         if self._basis:
-            self.job = job.as_dense(job.n_samples)._replace(itemsize=8, fortran=True)
+            self.job = job.as_dense(job.n_samples)._replace(
+                itemsize=8, fortran=True, is_uint8=False
+            )
             self.X = Block(self._basis.square)
+        elif as_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
+            self.job, self.X = self.job._replace(is_packed=True), as_bytes
 
     def _drop_empty_columns(self) -> None:
         X: sparse.csr_array = self.X.X

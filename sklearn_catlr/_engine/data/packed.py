@@ -1,0 +1,102 @@
+"""Pixels held as bytes, of which a pass reads an eighth as much as of floats."""
+
+import sys
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import plan
+from ..threads import thread_map, threads_allowed
+from .blocks import Block
+
+DIVISORS = (255.0, 1.0)
+GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
+
+
+class PackedBlock(Block):
+    """Rows that are exactly ``Q / divisor``. Only the two products read the bytes."""
+
+    def __init__(self, X: np.ndarray, Q: np.ndarray, divisor: float) -> None:
+        self.X, self._Q, self._divisor = X, Q, divisor
+
+    def part(self, start: int, stop: int) -> "PackedBlock":
+        return PackedBlock(self.X[start:stop], self._Q[start:stop], self._divisor)
+
+    def astype(self, dtype: DTypeLike) -> Block:
+        return self  # its sums are in float64, and no slower for that
+
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        from ..compiled import bytes_times
+
+        Z = np.empty((len(weights), len(self._Q)))
+        for w, z in zip(
+            np.divide(weights[:, :-1], self._divisor, dtype=float, order="C"),
+            Z,
+            strict=True,
+        ):
+            bytes_times(self._Q, w, z)
+        Z += weights[:, -1:]
+        return Z
+
+    def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+        return self.logits(weights)
+
+    def gradient(self, dZ: np.ndarray) -> np.ndarray:
+        from ..compiled import times_bytes
+
+        gradient = np.zeros((len(dZ), self._Q.shape[1] + 1))
+        for errors, dw in zip(
+            np.divide(dZ, self._divisor, order="C"), gradient, strict=True
+        ):
+            times_bytes(errors, self._Q, dw[:-1])
+        gradient[:, -1] = dZ.sum(axis=1)
+        return gradient
+
+
+class _Loading:
+    """Numba is slow to load, so fits go without until they have lost as much time."""
+
+    lost_work = 0.0
+
+    @classmethod
+    def is_repaid(cls, gain: float) -> bool:
+        cls.lost_work += gain
+        return "numba" in sys.modules or cls.lost_work > plan.NUMBA_LOADING_WORK
+
+
+def _likely_divisor(X: np.ndarray) -> float | None:
+    """Return what a few values suggest, which spares most other data a whole check."""
+    if X.dtype == np.uint8:
+        return 1.0
+    few = X[:: len(X) // GLIMPSED_ROWS + 1, :: X.shape[1] // GLIMPSED_COLUMNS + 1]
+    with np.errstate(all="ignore"):
+        fitting = (
+            d for d in DIVISORS if (np.rint(few * d).clip(0, 255) / d == few).all()
+        )
+        return next(fitting, None)
+
+
+def _bytes_of(X: np.ndarray, divisor: float) -> np.ndarray | None:
+    from ..compiled import pack
+
+    if X.dtype == np.uint8:
+        return np.ascontiguousarray(X)
+    Q, n_threads = np.empty(X.shape, np.uint8), threads_allowed()
+    edges = np.linspace(0, len(X), n_threads + 1).astype(int)
+    with thread_map(n_threads) as run:
+        shards = [slice(*pair) for pair in pairwise(edges)]
+        return (
+            Q
+            if all(run(lambda rows: pack(X[rows], divisor, Q[rows]), shards))
+            else None
+        )
+
+
+def packed(job: plan.Job, X: np.ndarray, n_passes: int) -> PackedBlock | None:
+    """Return the rows as bytes, if that is exact and these passes repay it."""
+    gain = plan.packing_gain(job, n_passes)
+    if gain <= 0 or not (divisor := _likely_divisor(X)) or not _Loading.is_repaid(gain):
+        return None
+    Q = _bytes_of(X, divisor)
+    return None if Q is None else PackedBlock(X, Q, divisor)
