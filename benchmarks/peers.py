@@ -29,7 +29,7 @@ from sklearn_catlr import GDLogisticRegression
 TOLERANCES = [m * 10.0**-e for e in range(3, 12) for m in (3, 1)]
 # These read `tol` on another scale, so their ladder starts higher.
 LOOSER = dict.fromkeys(("glum", "intelex"), (10, 3, 1, 0.3, 0.1, 0.03, 0.01))
-LOOSER |= dict.fromkeys(("adelie", "liblinear", "saga"), (0.03, 0.01))
+LOOSER |= dict.fromkeys(("adelie", "liblinear", "saga"), (0.3, 0.1, 0.03, 0.01))
 PEER_GAP = 1e-5
 REPEATS, REPEAT_SECONDS = 10, 1.0
 

@@ -11,7 +11,7 @@ from .links import Link
 from .penalty import Ridge
 from .plan import TRACED_LOGITS
 from .propagate import propagate
-from .threads import blas_for
+from .threads import BUSY_BLAS_THREADS_PAY, blas_for
 
 # What an evaluation leaves behind, from which `costs` finds its cost later.
 Trace = tuple[np.ndarray, ...]
@@ -89,6 +89,8 @@ class SampleObjective:
         data = objective.data
         self._y, self._share = space.padded(data.y), space.padded(data.share)
         self._work = max(data.job.n_stored, space.start.size * self._y.size)
+        if space.start.size * self._y.size > BUSY_BLAS_THREADS_PAY:
+            self._work = np.inf
         self.traces_at_once = max(1, TRACED_LOGITS // space.start.size)
         self.n_models = objective.n_models
         self.to_weights = space.to_weights

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 # then spin for milliseconds on the cores that ours need next.
 BLAS_STARTS_THREADS = 2e5
 BLAS_THREADS_PAY = 4e6
+BUSY_BLAS_THREADS_PAY = 6e5  # in a loop of such products, which keeps them awake
 
 
 class Map(Protocol):
