@@ -2,16 +2,40 @@
 
 import sys
 import warnings
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
-from typer.models import OptionInfo
+from typer import Argument, Context, Option
 
 from .._support.advice import for_command
+from .options import (
+    ClassesKey,
+    ClassLevel,
+    Data,
+    Features,
+    FeaturesOption,
+    FileColumn,
+    FirstLabel,
+    Format,
+    FormatOption,
+    ImagesKey,
+    LabelColumn,
+    LabelsKey,
+    Model,
+    Network,
+    NoCache,
+    Overwrite,
+    Report,
+    Root,
+    Scale,
+    SkipDamaged,
+    positive,
+)
 from .terminal import complain
+
+if TYPE_CHECKING:
+    from ..photos.sources import Source
 
 app = typer.Typer(
     help="Train and use logistic regression on images.",
@@ -21,43 +45,15 @@ app = typer.Typer(
 )
 
 
-class Features(StrEnum):
-    pixels = "pixels"
-    embedding = "embedding"
+def _source(path: Path, context: Context) -> "Source":
+    """Return DATA, with whichever options the command has to settle its layout."""
+    from ..io import Keys
+    from ..photos.sources import Layout, Source
 
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
-
-def _positive(value: float | None) -> float | None:
-    if value is not None and not 0 < value < float("inf"):
-        raise typer.BadParameter("it must be a positive number.")
-    return value
-
-
-def _in_file(help: str) -> OptionInfo:
-    return Option(help=help, rich_help_panel="Where an .h5 file is ambiguous")
-
-
-Data = Annotated[
-    Path, Argument(help="An .h5 file, or a folder with one folder a class.")
-]
-Model = Annotated[Path, Argument(help="A file that `catlr train -o` wrote.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.")]
-Scale = Annotated[
-    float | None,
-    Option(
-        help="The value of white in images of over 8 bits, such as 4095.",
-        callback=_positive,
-    ),
-]
-ImagesKey = Annotated[str | None, _in_file("The dataset that holds the images.")]
-LabelsKey = Annotated[str | None, _in_file("The dataset that holds the labels.")]
-ClassesKey = Annotated[str | None, _in_file("The dataset that holds the class names.")]
-FirstLabel = Annotated[int | None, _in_file("The label of the first class: 0 or 1.")]
+    given = context.params
+    keys = Keys(*(given.get(f"{name}_key") for name in Keys._fields))
+    layout = Layout(*(given.get(name) for name in Layout._fields))
+    return Source(path, None, keys, given.get("first_label"), layout)
 
 
 @app.command()
@@ -70,23 +66,29 @@ def demo() -> None:
 
 @app.command()
 def train(
+    context: Context,
     data: Data,
     test: Annotated[
         Path | None,
-        Option(help="Data to score on.", show_default="DATA's test split, or a fifth"),
+        Option(
+            help="Data to score on.", show_default="DATA's test split, or its own folds"
+        ),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where to save the model.")
     ] = None,
-    features: Annotated[
-        Features, Option(help="Raw pixels, or a pretrained network's features.")
-    ] = Features.pixels,
+    features: FeaturesOption = Features.auto,
+    network: Network = None,
+    alpha: Annotated[
+        float | None,
+        Option(help="The penalty.", show_default="chosen, or 0 at a fixed rate", min=0),
+    ] = None,
+    balanced: Annotated[
+        bool, Option("--balanced", help="Give each class the same weight.")
+    ] = False,
     learning_rate: Annotated[
         float | None,
-        Option(
-            help="A fixed rate. Without it, alpha is chosen by cross-validation.",
-            callback=_positive,
-        ),
+        Option(help="A fixed rate, for textbook descent.", callback=positive),
     ] = None,
     iterations: Annotated[
         int, Option(help="The number of steps; with no rate, their limit.", min=1)
@@ -99,76 +101,138 @@ def train(
             min=1,
         ),
     ] = None,
-    report: Annotated[Path | None, Option(help="Where to draw a report (PNG).")] = None,
+    report: Report = None,
+    skip_damaged: SkipDamaged = False,
+    no_cache: NoCache = False,
     scale: Scale = None,
     overwrite: Overwrite = False,
+    class_level: ClassLevel = None,
+    root: Root = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
     images_key: ImagesKey = None,
     labels_key: LabelsKey = None,
     classes_key: ClassesKey = None,
     first_label: FirstLabel = None,
 ) -> None:
     """Fit a classifier, and score it on images that it has not seen."""
-    from ..io import Keys
-    from ..photos.sources import Source
-    from ..photos.training import Settings
+    from ..photos.preparing import Reading
+    from ..photos.training import Fitting
     from .train import run
 
-    source = Source(data, None, Keys(images_key, labels_key, classes_key), first_label)
-    embedding = features is Features.embedding
-    settings = Settings(embedding, learning_rate, iterations, size, scale)
-    run(source, test, settings, output, report, overwrite)
+    reading = Reading(features.value, network, size, scale, not no_cache, skip_damaged)
+    fitting = Fitting(learning_rate, iterations, alpha, balanced)
+    run(_source(data, context), test, reading, fitting, output, report, overwrite)
+
+
+@app.command()
+def check(
+    context: Context,
+    data: Data,
+    format: FormatOption = Format.table,
+    report: Report = None,
+    features: FeaturesOption = Features.auto,
+    network: Network = None,
+    no_cache: NoCache = False,
+    scale: Scale = None,
+    overwrite: Overwrite = False,
+    class_level: ClassLevel = None,
+    root: Root = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
+    images_key: ImagesKey = None,
+    labels_key: LabelsKey = None,
+    classes_key: ClassesKey = None,
+    first_label: FirstLabel = None,
+) -> None:
+    """List damaged files, copies and likely wrong labels. Changes nothing."""
+    from ..photos.preparing import Reading
+    from .check import run
+
+    reading = Reading(features.value, network, None, scale, not no_cache)
+    run(_source(data, context), reading, format.value, report, overwrite)
 
 
 @app.command()
 def evaluate(
+    context: Context,
     model: Model,
     data: Data,
-    split: Annotated[
-        str, Option(help="Which split, if the file has several.")
-    ] = "test",
+    split: Annotated[str, Option(help="Which split, if DATA has several.")] = "test",
+    report: Report = None,
+    skip_damaged: SkipDamaged = False,
     scale: Scale = None,
+    overwrite: Overwrite = False,
+    class_level: ClassLevel = None,
+    root: Root = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
     images_key: ImagesKey = None,
     labels_key: LabelsKey = None,
     classes_key: ClassesKey = None,
     first_label: FirstLabel = None,
 ) -> None:
     """Score a saved model on labelled images."""
-    from ..io import Keys
-    from ..photos.sources import Source
     from .evaluate import run
 
-    source = Source(data, None, Keys(images_key, labels_key, classes_key), first_label)
-    run(model, source, split, scale)
+    run(model, _source(data, context), split, scale, skip_damaged, report, overwrite)
 
 
 @app.command()
 def predict(
     model: Model,
     paths: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
-    format: Annotated[Format, Option(help="How to print the answers.")] = Format.table,
+    format: FormatOption = Format.table,
+    min_confidence: Annotated[
+        float, Option(help="Under this probability, an answer is unsure.", min=0, max=1)
+    ] = 0.4,
+    sort_into: Annotated[
+        Path | None,
+        Option(help="Copy each photo into its class's folder here, or unsure/."),
+    ] = None,
     scale: Scale = None,
-) -> None:
-    """Print the class of each photo, with its probability."""
+) -> int:
+    """Print the class of each photo, with its probability and the runner-up."""
     from .predict import run
 
-    run(model, paths, format.value, scale)
+    return run(model, paths, format.value, scale, min_confidence, sort_into)
 
 
 @app.command()
 def pack(
-    folder: Annotated[Path, Argument(help="A folder with one folder a class.")],
+    context: Context,
+    folder: Annotated[
+        Path, Argument(help="A folder of photos, or a CSV of files and labels.")
+    ],
     out: Annotated[Path, Argument(help="The .h5 file to write, or to add to.")],
     size: Annotated[int, Option(help="Resize photos to this square.", min=1)] = 64,
     scale: Scale = None,
     split: Annotated[str, Option(help="The split that these photos are.")] = "train",
+    skip_damaged: SkipDamaged = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace that split, if the file has it.")
     ] = False,
+    class_level: ClassLevel = None,
+    root: Root = None,
+    file_column: FileColumn = None,
+    label_column: LabelColumn = None,
 ) -> None:
-    """Pack a folder of photos into one HDF5 file, in the course's layout."""
+    """Pack photos into one HDF5 file, in the course's layout."""
     from .pack import run
 
-    run(folder, out, size, scale, split, overwrite)
+    run(_source(folder, context), out, size, scale, split, overwrite, skip_damaged)
+
+
+@app.command()
+def export(
+    model: Model,
+    out: Annotated[Path, Argument(help="The .onnx file to write.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a model as one ONNX file, which runs without this package."""
+    from .export import run
+
+    run(model, out, overwrite)
 
 
 def _note(warning: Warning | str) -> None:
@@ -186,9 +250,8 @@ def main(arguments: list[str] | None = None) -> None:
                 complain("Error", message)
             status = 2
         except (ValueError, OSError, ImportError, MemoryError) as error:
-            message = for_command(error)
-            if isinstance(error, OSError) and error.filename:
-                message = f"{error.strerror}: {error.filename}"
-            complain("Error", message)
+            for damage in getattr(error, "damaged", ()):
+                complain("Damaged", damage.message)
+            complain("Error", for_command(error))
             status = 1
     sys.exit(status or 0)

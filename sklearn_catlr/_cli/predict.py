@@ -1,55 +1,82 @@
 """``catlr predict``, which prints each batch's answers as they come."""
 
-import csv
-import json
-import re
-import sys
-from collections.abc import Iterable
-from itertools import chain
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rich.cells import cell_len
-
+from ..io import list_photos
+from ..photos.damage import Damage
 from ..photos.predicting import Answer, answers, open_model
-from .terminal import printable, say
+from ..photos.sorting import Sorter, photos_to_sort
+from .records import write_records
+from .terminal import complain, padded, printable, say, width_of
+
+WIDEST_PATH = 70  # a longer one pushes its own line's last columns aside
 
 
-def _cell(value: object) -> object:
-    """Return a CSV cell that a spreadsheet will not run as a formula."""
-    if not isinstance(value, str):
-        return value
-    return printable(f"'{value}" if re.match(r"\s*[=+\-@]", value) else value)
-
-
-def _write_csv(answers: Iterable[Answer]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(Answer._fields)
-    writer.writerows(
-        (_cell(path), _cell(label), f"{p:.6f}") for path, label, p in answers
+def _write_table(
+    found: Iterable[Answer], classes: list[object], paths: list[str]
+) -> None:
+    width, path_width = (
+        width_of("Label", *classes),
+        min(width_of("Path", *paths), WIDEST_PATH),
     )
+    for index, answer in enumerate(found):
+        if not index:
+            say(
+                f"{'Label':{width}}  Probability  {'Path':{path_width}}  Runner-up",
+                "bold",
+            )
+        second = f"{printable(answer.runner_up)}, {answer.runner_up_probability:.1%}"
+        if answer.unsure:
+            second = f"{padded(second, width + 7)}  unsure: {answer.reason}"
+        first = f"{padded(answer.label, width)}  {answer.probability:11.1%}"
+        print(f"{first}  {padded(answer.path, path_width)}  {second}")
 
 
-def _write_json(answers: Iterable[Answer]) -> None:
-    for index, answer in enumerate(answers):
-        record = json.dumps(answer._asdict())
-        print(",\n" if index else "[\n", record, end="")
-    print("\n]")
-
-
-def _write_table(answers: Iterable[Answer], classes: Iterable[object]) -> None:
-    width = max(cell_len(printable(name)) for name in (*classes, "Label"))
-    say(f"{'Label':{width}}  Probability  Path", "bold")
-    for path, label, probability in answers:
-        name = printable(label)
-        padding = " " * (width - cell_len(name))
-        print(f"{name}{padding}  {probability:11.1%}  {printable(path)}")
-
-
-def run(model_path: Path, paths: list[Path], format: str, scale: float | None) -> None:
+def run(
+    model_path: Path,
+    paths: list[Path],
+    format: str,
+    scale: float | None,
+    min_confidence: float,
+    sort_into: Path | None,
+) -> int:
+    """Return the exit status."""
     model = open_model(model_path, scale)
-    coming = answers(model, paths)
-    coming = chain([next(coming)], coming)  # no header before a first error
+    classes = model.classes_.tolist()
+    photos = photos_to_sort(paths, sort_into) if sort_into else list_photos(paths)
+    sorter = Sorter(sort_into, classes) if sort_into else None
+    sure: Counter[object] = Counter()
+    others: Counter[str] = Counter()
+
+    def counted() -> Iterator[Answer]:
+        for answer in answers(model, photos, min_confidence):
+            if isinstance(answer, Damage):
+                complain("Error", answer.message)
+                others["damaged"] += 1
+                continue
+            if sorter:
+                sorter.put(answer)
+            if answer.unsure:
+                others["unsure"] += 1
+            else:
+                sure[answer.label] += 1
+            yield answer
+
     if format == "table":
-        _write_table(coming, model.classes_)
+        _write_table(counted(), classes, photos)
     else:
-        (_write_csv if format == "csv" else _write_json)(coming)
+        write_records(format, Answer._fields, counted())
+    if others["damaged"] < len(photos):
+        counts = ", ".join(
+            f"{n:,} {name}" for name, n in (*sure.most_common(), *others.items())
+        )
+        say(f"{len(photos):,} photo{'s' * (len(photos) > 1)}: {counts}.", stderr=True)
+    if sorter:
+        say(
+            f"Copied {sorter.n_copied:,} into {sort_into}; "
+            f"{sorter.n_there:,} were there already.",
+            stderr=True,
+        )
+    return int(others["damaged"] > 0)

@@ -1,11 +1,12 @@
 """Printing a model's scores beside those of the best constant answer."""
 
 from collections import Counter
+from math import isnan
 
 from ..io import ImageDataset
+from ..photos.damage import Damage
 from ..photos.scores import Score, Verdict
-from ..photos.sources import Source
-from .terminal import say, show_table
+from .terminal import complain, say, show_table
 
 _NO_BETTER = 'The model is no better than always answering "{answer}"'
 _VERDICTS = {
@@ -17,9 +18,9 @@ _VERDICTS = {
 }
 
 
-def mention_split(source: Source, wanted: str) -> None:
-    if source.split not in (None, wanted):
-        say(f'Using the "{source.split}" split, the only one in {source.path}.')
+def show_skipped(damaged: list[Damage]) -> None:
+    for damage in damaged:
+        complain("Skipped", damage.message)
 
 
 def show_counts(sets: dict[str, ImageDataset]) -> None:
@@ -29,9 +30,27 @@ def show_counts(sets: dict[str, ImageDataset]) -> None:
     show_table(("Class", *sets), zip(names, *counts, strict=True))
 
 
-def _row(name: str, score: Score) -> tuple[str, ...]:
-    right = f"{score.n_right}/{len(score.truth)}"
-    return name, f"{score.accuracy:.2%}", right, f"{score.balanced_accuracy:.2%}"
+def show_by_class(score: Score) -> None:
+    def share(value: float) -> str:
+        return "-" if isnan(value) else f"{value:.1%}"
+
+    rows = [
+        (name, count, share(recall), share(precision))
+        for name, count, recall, precision in score.by_class()
+    ]
+    show_table(("Class", "Images", "Recall", "Precision"), rows)
+
+
+def _row(name: str, score: Score, has_interval: bool) -> tuple[str, ...]:
+    right, (low, high) = f"{score.n_right}/{len(score.truth)}", score.interval()
+    interval = f"{low:.1%} to {high:.1%}" if has_interval else ""
+    return (
+        name,
+        f"{score.accuracy:.2%}",
+        right,
+        f"{score.balanced_accuracy:.2%}",
+        interval,
+    )
 
 
 def show_scores(scores: dict[str, Score], pixels: bool) -> None:
@@ -39,9 +58,9 @@ def show_scores(scores: dict[str, Score], pixels: bool) -> None:
     name, last = list(scores.items())[-1]
     constant = last.of_best_constant()
     answer = constant.predicted[0]
-    rows = [_row(*each) for each in scores.items()]
-    rows.append(_row(f'{name}, always "{answer}"', constant))
-    show_table(("", "Accuracy", "Right", "Balanced accuracy"), rows)
+    rows = [_row(each, score, each != "Train") for each, score in scores.items()]
+    rows.append(_row(f'{name}, always "{answer}"', constant, False))
+    show_table(("", "Accuracy", "Right", "Balanced", "95% interval"), rows)
 
     verdict = last.verdict()
     failed = verdict in (Verdict.NO_BETTER, Verdict.WITHIN_LUCK)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
@@ -15,8 +16,16 @@ def _console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def say(text: object = "", style: str = "") -> None:
-    _console().print(printable(text), style=style, soft_wrap=True)
+def width_of(*texts: object) -> int:
+    return max(cell_len(printable(text)) for text in texts)
+
+
+def padded(text: object, width: int) -> str:
+    return printable(text) + " " * (width - width_of(text))
+
+
+def say(text: object = "", style: str = "", stderr: bool = False) -> None:
+    _console(stderr).print(printable(text), style=style, soft_wrap=True)
 
 
 def complain(kind: str, message: object) -> None:

@@ -3,14 +3,22 @@
 from pathlib import Path
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
-from .._support.extras import require
+from .._flattener import ImageFlattener
 from ..io import check_target, save_model
-from ..photos import training
+from ..photos.preparing import Prepared, Reading, prepare
 from ..photos.report import check_report, draw_report
-from ..photos.sources import Source, source_to_test_on
-from .scores import mention_split, show_counts, show_scores
+from ..photos.scores import Tested
+from ..photos.sources import Source, mention_split, sets_to_score
+from ..photos.training import Fitting, Training, require_enough
+from .scores import show_by_class, show_counts, show_scores, show_skipped
 from .terminal import say
+
+PIXELS_COST = (
+    "Without the embed extra, this trains on pixels. On photos of clothes they get 49% "
+    'right, where embeddings get 93%. In a checkout, run: pip install ".[embed]"'
+)
 
 
 def _check_outputs(outputs: list[Path], inputs: list[Path], overwrite: bool) -> None:
@@ -24,31 +32,50 @@ def _check_outputs(outputs: list[Path], inputs: list[Path], overwrite: bool) -> 
 
 
 def _prepare(
-    data: Source, test_path: Path | None, settings: training.Settings
-) -> training.Prepared:
+    data: Source, test_path: Path | None, reading: Reading, fitting: Fitting
+) -> Prepared:
     source = data.at_split("train")
+    embeds = reading.embeds(source.is_photos)
     mention_split(source, "train")
-    sets = {"Train": source.open()}
-    if test_source := source_to_test_on(source, test_path):
-        mention_split(test_source, "test")
-        sets["Test"] = test_source.open(np.unique(sets["Train"].labels))
-    training.require_enough(sets["Train"].labels, settings, holds_out=not test_source)
+    train = source.open()
+    sets = {"Train": train, **sets_to_score(source, test_path, np.unique(train.labels))}
+    require_enough(train.labels, fitting.n_needed(holds_out=len(sets) == 1))
     show_counts(sets)
+    if source.is_photos and reading.features == "auto" and not embeds:
+        say(PIXELS_COST, "yellow")
 
-    prepared = training.prepare(sets["Train"], sets.get("Test"), settings)
-    if count := prepared.n_shared:
-        shared = f"{count} image{'s' * (count > 1)}"
-        say(f"Train and test share {shared}, which flatters the test score.", "yellow")
-    if not test_source:
-        count = (~prepared.used).sum()
-        say(f"With no --test, {count:,} images are held out as the test.")
+    prepared = prepare(sets, reading)
+    show_skipped(prepared.damaged)
+    trained_on, *others = prepared.groups.items()
+    for name, groups in others:
+        if count := np.isin(groups.copies, trained_on[1].copies).sum():
+            shared = f"{name.lower()} share {count} image{'s' * (count > 1)}"
+            say(f"Train and {shared}, which flatters the score.", "yellow")
     return prepared
+
+
+def _fit_and_test(
+    prepared: Prepared, fitting: Fitting
+) -> tuple[Pipeline, dict[str, Tested]]:
+    holds_out = len(prepared.sets) == 1
+    training = Training(prepared, fitting, holds_out)
+    held_out, alpha = training.held_out() if holds_out else (None, None)
+    pipeline = training.pipeline(alpha)
+    tested = {name: training.test(name, pipeline) for name in prepared.sets}
+    if held_out:
+        tested["Test"], count = held_out, len(held_out.score.truth)
+        how = f"{count:,} images are held out as the test"
+        if count == len(prepared.sets["Train"].target):
+            how = f"all {count:,} images are tested out of fold"
+        say(f"With no --test, {how}. The model is then refitted on all images.")
+    return pipeline, tested
 
 
 def run(
     data: Source,
     test_path: Path | None,
-    settings: training.Settings,
+    reading: Reading,
+    fitting: Fitting,
     output: Path | None,
     report: Path | None,
     overwrite: bool,
@@ -57,32 +84,27 @@ def run(
     _check_outputs(outputs, [data.path, test_path or data.path], overwrite)
     if report:
         check_report(report)
-    if settings.embedding:
-        require("transformers", "embed")
-    prepared = _prepare(data, test_path, settings)
+    pipeline, tested = _fit_and_test(
+        _prepare(data, test_path, reading, fitting), fitting
+    )
 
-    pipeline = training.fit(prepared, settings)
-    model = pipeline[-1]
-    if settings.learning_rate:
-        how = f"rate {settings.learning_rate:g}"
-    else:
-        how = f"alpha {model.alpha:g}, chosen by cross-validation"
+    model, last = pipeline[-1], list(tested.values())[-1]
+    how = (
+        f"rate {model.learning_rate:g}"
+        if fitting.learning_rate
+        else f"alpha {model.alpha:g}"
+    )
+    how += ", chosen by cross-validation" * fitting.chooses_alpha
     say(
         f"Fitted {model.n_features_in_:,} features in {model.n_iter_:,} steps at {how}."
     )
     say()
-    tested = training.score(prepared, pipeline)
-    scores = {"Train": tested.on_train, "Test": tested.on_test}
-    show_scores(scores, pixels=not settings.embedding)
-
-    if output and prepared.used.all():
+    show_by_class(last.score)
+    scores = {name: each.score for name, each in tested.items()}
+    show_scores(scores, pixels=isinstance(pipeline[0], ImageFlattener))
+    if output:
         save_model(output, pipeline, overwrite=overwrite)
         say(f"Saved the model to {output}")
-    elif output:
-        save_model(
-            output, training.refit_on_all(prepared, pipeline), overwrite=overwrite
-        )
-        say(f"Saved the model, refitted on all images, to {output}")
     if report:
-        draw_report(report, overwrite, pipeline, tested)
+        draw_report(report, overwrite, pipeline, last)
         say(f"Drew the report in {report}")

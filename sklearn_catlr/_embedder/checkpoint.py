@@ -6,6 +6,7 @@ repositories. So it is handed the settings and tensors, and opens no file itself
 
 import hashlib
 import json
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,17 +49,34 @@ def _folder_digest(folder: Path, kind: str) -> str:
     return kind + hashlib.sha256(b"".join(parts)).hexdigest()
 
 
+def _from_hub(name: str, file: str, revision: str | None) -> Path | None:
+    """Return a file from the hub or from its cache, or None if the model lacks it."""
+    hub = require("huggingface_hub", "embed")
+    is_commit = re.fullmatch("[0-9a-f]{40}", revision or "")  # which never changes
+    if is_commit and (
+        known := hub.try_to_load_from_cache(name, file, revision=revision)
+    ):
+        return Path(known) if isinstance(known, str) else None
+    try:
+        return Path(hub.hf_hub_download(name, file, revision=revision))
+    except hub.errors.RemoteEntryNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        pinned = f" --revision {revision}" if revision else ""
+        raise ValueError(
+            f"The network {name!r} is not a folder here, and the hub did not give it "
+            f"({type(error).__name__}). Check the name and your connection. To work "
+            f"offline, run `hf download {name}{pinned}` where there is one, and copy "
+            f"that machine's hub cache to {hub.constants.HF_HUB_CACHE}."
+        ) from error
+
+
 @cache
 def _hub_commit(name: str, revision: str | None) -> str:
-    hub = require("huggingface_hub", "embed")
-    try:
-        config = hub.hf_hub_download(name, CONFIG, revision=revision)
-    except (OSError, ValueError) as error:
-        raise ValueError(
-            f"The model {name!r} is not a folder here, and the hub did not give it "
-            f"({type(error).__name__}). Check the name, and your connection."
-        ) from error
-    return Path(config).parent.name  # the cache files each snapshot under its commit
+    config = _from_hub(name, CONFIG, revision)
+    if config is None:
+        raise ValueError(f"The network {name} has no {CONFIG}. Choose another.")
+    return config.parent.name  # the cache files each snapshot under its commit
 
 
 def exact_revision(name: str, revision: str | None) -> str:
@@ -78,11 +96,7 @@ class Checkpoint(NamedTuple):
         if Path(self.name).is_dir():
             path = Path(self.name, file)
             return path if path.is_file() else None
-        hub = require("huggingface_hub", "embed")
-        try:
-            return Path(hub.hf_hub_download(self.name, file, revision=self.revision))
-        except hub.errors.EntryNotFoundError:
-            return None
+        return _from_hub(self.name, file, self.revision)
 
     def _settings(self, file: str) -> Settings:
         def vetted(settings: Settings) -> Settings:

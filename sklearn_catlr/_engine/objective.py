@@ -88,7 +88,7 @@ class SampleObjective:
         self._space, self._link, self.penalty = space, objective.link, objective.penalty
         data = objective.data
         self._y, self._share = space.padded(data.y), space.padded(data.share)
-        self._work = max(data.job.n_stored, space.start.size * self._y.size)
+        self._work: float = max(data.job.n_stored, space.start.size * self._y.size)
         if space.start.size * self._y.size > BUSY_BLAS_THREADS_PAY:
             self._work = np.inf
         self.traces_at_once = max(1, TRACED_LOGITS // space.start.size)

@@ -141,7 +141,7 @@ def block_rows(job: Job, itemsize: int) -> int:
     if job.form is Form.SPARSE:  # a block makes a whole gradient, so must be worth one
         return max(rows, job.n_features)
     if job.is_packed:
-        return max(BYTE_BLOCK_ROWS, BLOCK_BYTES // job.n_features)
+        return max(BYTE_BLOCK_ROWS, BLOCK_BYTES // 4 // job.n_features)
     if job.pass_work <= THREADED_WORK and not job.is_uint8:
         return rows
     fitting = BLOCK_BYTES // (job.n_features * itemsize)

@@ -156,16 +156,27 @@ def ranges_of(sources: Sequence[Source], scale: float | str) -> PixelRanges:
 
 
 def read_in_range(
-    sources: Sequence[Source], size: Size, ranges: PixelRanges
+    sources: Sequence[Source],
+    size: Size,
+    ranges: PixelRanges,
+    failures: dict[int, Exception] | None = None,
 ) -> np.ndarray:
-    """Read as `read_images` does, with a white that is known already."""
+    """Read as `read_images` does, with a white that is known already.
+
+    Given ``failures``, a file that cannot be read is noted there, and left black.
+    """
     _load_pil_images(sources)
-    images = np.empty((len(sources), *size, 3), np.uint8)
+    images = np.zeros((len(sources), *size, 3), np.uint8)
 
     def fill(index: int) -> None:
-        decoded = _decode(sources[index], max(size))
-        with _naming(sources[index], index):
-            images[index] = render(decoded, size, ranges)
+        try:
+            decoded = _decode(sources[index], max(size))
+            with _naming(sources[index], index):
+                images[index] = render(decoded, size, ranges)
+        except (ValueError, OSError) as error:
+            if failures is None:
+                raise
+            failures[index] = error.with_traceback(None)
 
     _for_each(fill, range(len(sources)))
     return images

@@ -1,5 +1,6 @@
 """What the flattener and the embedder share."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,17 @@ from sklearn.utils import Tags
 
 from .._pixel_range import PixelRanges
 from .._support.guards import all_or_nothing, check_number
-from .batches import Batch, Images, as_batch, learn_ranges, refuse_lone_image, to_rgb
+from .batches import (
+    Batch,
+    Images,
+    as_batch,
+    is_image_shape,
+    learn_ranges,
+    refuse_lone_image,
+    to_rgb,
+)
+from .decoding import Source
+from .reader import read_in_range
 from .rendering import Size
 
 
@@ -62,6 +73,28 @@ def pixels_for(transformer: ImageTransformer, batch: Batch, size: Size) -> np.nd
     return to_rgb(batch, size, transformer._ranges)
 
 
+def readable_pixels(
+    transformer: ImageTransformer, paths: Sequence[Source], size: Size
+) -> tuple[np.ndarray, dict[int, Exception]]:
+    """Return the pixels of the files that can be read, and the others' errors."""
+    failures: dict[int, Exception] = {}
+    transformer._ranges.require_unsigned()
+    pixels = read_in_range(paths, size, transformer._ranges, failures)
+    return np.delete(pixels, list(failures), axis=0), dict(sorted(failures.items()))
+
+
+def shows_pictures(transformer: ImageTransformer) -> bool:
+    """Tell whether what it was fitted on can be resized and drawn."""
+    shape = getattr(transformer, "image_shape_", (1, 1))
+    return is_image_shape(shape) and not transformer._ranges.standardised
+
+
 def restate_white(transformer: ImageTransformer, scale: float) -> None:
     """Make a fitted transformer take images whose white is ``scale``."""
     transformer._ranges = PixelRanges.stated(scale, for_arrays=True)
+
+
+def white_of_bytes(transformer: ImageTransformer) -> float:
+    """Return what a fitted transformer divides uint8 arrays by."""
+    transformer._ranges.require_unsigned()
+    return transformer._ranges.white(np.zeros((1, 1), np.uint8))

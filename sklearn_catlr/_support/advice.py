@@ -15,6 +15,8 @@ def advice(cause: str, *, python: str, command: str) -> Advice:
 
 def for_command(problem: Exception) -> str:
     """Return the text of an error or a warning, with no Python argument in it."""
+    if isinstance(problem, OSError) and problem.filename:
+        return f"{problem.strerror}: {problem.filename}"
     message = problem.args[0] if problem.args else None
     return message.for_command if isinstance(message, Advice) else str(problem)
 

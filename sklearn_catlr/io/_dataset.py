@@ -25,7 +25,7 @@ class ImageDataset:
     target_names : ndarray of shape (n_classes,)
         The classes, in the source's own order.
     paths : list of str, or None
-        Each image's file, if the source was a folder.
+        Each image's file, if the source was a folder or a table.
     """
 
     images: Dense
@@ -67,3 +67,23 @@ def match_classes(
             f"{source} has the classes {unknown}, which are not among {list(places)}."
         )
     return np.array([places[canonical(name)] for name in found], dtype=np.intp)
+
+
+def from_labels(
+    labels: dict[str, str], source: object, classes: Iterable[object] | None = None
+) -> ImageDataset:
+    """Return the dataset of these photos, with their paths in place of the pixels."""
+    if not labels:
+        raise ValueError(f"{source} has no labelled photos.")
+    found, places = np.unique(list(labels.values()), return_inverse=True)
+    spellings: dict[str, str] = {}
+    for name in found.tolist():
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise ValueError(
+                f'{source} has the labels "{other}" and "{name}". Spell them alike.'
+            )
+    names = found if classes is None else class_list(classes)
+    paths = list(labels)
+    return ImageDataset(
+        paths, match_classes(found, names, source)[places], names, paths
+    )

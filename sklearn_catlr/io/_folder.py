@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +17,10 @@ from ._h5_layout import SPLITS
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 _LAYOUT = "The layout must be one folder a class: ROOT/cat/a.jpg, ROOT/dog/b.jpg."
+_DATE = re.compile(r"(19|20)\d\d")
 
 
-def _entries(folder: StrPath) -> list[os.DirEntry[str]]:
+def entries_of(folder: StrPath) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
         wanted = [
             entry
@@ -29,7 +30,7 @@ def _entries(folder: StrPath) -> list[os.DirEntry[str]]:
     return sorted(wanted, key=lambda entry: canonical(entry.name))
 
 
-def _find_images(
+def find_images(
     folder: StrPath, others: list[str], above: frozenset[str] = frozenset()
 ) -> list[str]:
     """Return the images at any depth, sorted, and add other files to ``others``."""
@@ -37,9 +38,9 @@ def _find_images(
     if real in above:  # a link back up the tree
         return []
     images = []
-    for entry in _entries(folder):
+    for entry in entries_of(folder):
         if entry.is_dir():
-            images += _find_images(entry.path, others, above | {real})
+            images += find_images(entry.path, others, above | {real})
         elif os.path.splitext(entry.name)[1].lower() in SUFFIXES:
             images.append(entry.path)
         else:
@@ -58,7 +59,7 @@ def _no_images_in(folder: StrPath, others: list[str]) -> str:
     )
 
 
-def _mention_skipped(others: list[str]) -> None:
+def mention_skipped(others: list[str]) -> None:
     if others:
         warnings.warn(
             f"Skipped {len(others)} file{'s' * (len(others) > 1)} with no image suffix "
@@ -74,12 +75,12 @@ def list_photos(paths: Iterable[Path]) -> list[str]:
     for path in paths:
         path.stat()  # a missing one is an error now, not after the others' work
         others: list[str] = []
-        found = _find_images(path, others) if path.is_dir() else [str(path)]
+        found = find_images(path, others) if path.is_dir() else [str(path)]
         if not found:
             raise ValueError(_no_images_in(path, others))
         photos += found
         skipped += others
-    _mention_skipped(skipped)
+    mention_skipped(skipped)
     return photos
 
 
@@ -88,14 +89,14 @@ def _check_level(root: StrPath, folders: list[str]) -> None:
         raise ValueError(
             f"{root} has no class folders; try the one above it. {_LAYOUT}"
         )
-    nested = [f for f in folders if all(entry.is_dir() for entry in _entries(f))]
-    nested = [folder for folder in nested if _entries(folder)]
+    nested = [f for f in folders if all(entry.is_dir() for entry in entries_of(f))]
+    nested = [folder for folder in nested if entries_of(folder)]
     names = {folder: Path(folder).name.lower() for folder in folders}
     # "train" alone may well be a class, beside "bus" and "car"; so may "test_tube".
     splits = [f for f in folders if names[f] in SPLITS]
     splits = splits if len(splits) > 1 else []
     splits += [f for f in nested if SPLITS & set(re.findall("[a-z]+", names[f]))]
-    if splits or (len(folders) == 1 and nested and len(_entries(nested[0])) > 1):
+    if splits or (len(folders) == 1 and nested and len(entries_of(nested[0])) > 1):
         likely = max(splits or folders, key=lambda folder: "train" in names[folder])
         raise ValueError(f"{root} is one level too high; try {likely}. {_LAYOUT}")
 
@@ -107,14 +108,14 @@ def list_image_folder(
 
     An empty class folder is an error, unless it is allowed or ``classes`` are given.
     """
-    entries = _entries(root)
+    entries = entries_of(root)
     folders = [entry.path for entry in entries if entry.is_dir()]
     others = [entry.path for entry in entries if not entry.is_dir()]
     _check_level(root, folders)
     by_class: dict[str, list[str]] = defaultdict(list)
     for folder in folders:
         above = frozenset({os.path.realpath(root)})
-        by_class[canonical(Path(folder).name)] += _find_images(folder, others, above)
+        by_class[canonical(Path(folder).name)] += find_images(folder, others, above)
     empty = [f for f in folders if not by_class[canonical(Path(f).name)]]
     if empty and (empty == folders or (classes is None and not allow_empty)):
         skipped = [path for path in others if Path(path).is_relative_to(empty[0])]
@@ -126,8 +127,31 @@ def list_image_folder(
     counts = [len(images) for images in by_class.values()]
     target = match_classes(by_class, names, root).repeat(counts)
     paths = [path for images in by_class.values() for path in images]
-    _mention_skipped(others)
+    mention_skipped(others)
     return ImageDataset(paths, target, names, paths)
+
+
+def shared_subfolders(root: StrPath) -> list[str]:
+    """Return some names that most classes' folders hold, as in ``site/species/``."""
+    tops = [entries_of(entry) for entry in entries_of(root) if entry.is_dir()]
+    # Folders that are named by their year are no classes.
+    inside = [
+        [e.name for e in top if e.is_dir() and not _DATE.match(e.name)] for top in tops
+    ]
+    counts = Counter(name for names in inside for name in names)
+    shared = sorted(
+        name for name, count in counts.items() if count > max(1, len(tops) / 2)
+    )
+    return shared[:3] if len(shared) > 1 and all(inside) else []
+
+
+def with_pixels(
+    listed: ImageDataset, size: Size | int, scale: float | str, source: StrPath
+) -> ImageDataset:
+    height, width = check_size(size)
+    n_bytes = 3 * height * width * len(listed.images)
+    require_memory(n_bytes, source, python="Pass a smaller size.", command="")
+    return replace(listed, images=read_images(listed.images, size, scale=scale))
 
 
 def load_image_folder(
@@ -160,7 +184,9 @@ def load_image_folder(
     dataset : ImageDataset
     """
     listed = list_image_folder(root, classes)
-    height, width = check_size(size)
-    n_bytes = 3 * height * width * len(listed.images)
-    require_memory(n_bytes, root, python="Pass a smaller size.", command="")
-    return replace(listed, images=read_images(listed.images, size, scale=scale))
+    if shared := shared_subfolders(root):
+        message = f"Each class in {root} holds folders such as {shared}."
+        warnings.warn(
+            f"{message} If those are the classes, use load_image_table.", stacklevel=2
+        )
+    return with_pixels(listed, size, scale, root)

@@ -24,7 +24,7 @@ FORMAT, VERSION = "sklearn-catlr model", 2
 def _describe(name: str, step: BaseEstimator, file: h5py.File) -> Json:
     params = step.get_params()
     if isinstance(step, ImageEmbedder):
-        params["device"] = None  # the next machine chooses its own
+        params["device"] = params["cache"] = None  # the next machine chooses its own
         if os.path.isdir(step.model):
             params["model"] = os.path.abspath(step.model)
     return {
@@ -37,13 +37,17 @@ def _describe(name: str, step: BaseEstimator, file: h5py.File) -> Json:
 
 def _rebuild(entry: Json, version: int, arrays: Datasets) -> tuple[str, BaseEstimator]:
     step = STEPS[entry["class"]](**decode_all(entry["params"], arrays))
+    if isinstance(step, ImageEmbedder):
+        step.cache = None  # a file has no say in where we write
+        step.precision = entry["params"].get("precision", "float32")
     state = decode_all(entry["state"], arrays)
     restore(step, upgraded_from_1(state) if version == 1 else state)
     check_is_fitted(step)
     return entry["name"], step
 
 
-def _storable_steps(pipeline: BaseEstimator) -> list[tuple[str, BaseEstimator]]:
+def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstimator]]:
+    """Return the fitted steps, or name the tool for those that are not ours."""
     pipeline = getattr(pipeline, "best_estimator_", pipeline)
     steps = []
     for name, step in getattr(pipeline, "steps", [("classifier", pipeline)]):
@@ -51,8 +55,8 @@ def _storable_steps(pipeline: BaseEstimator) -> list[tuple[str, BaseEstimator]]:
             continue
         if type(step) not in (*STEPS.values(), GDLogisticRegressionCV):
             raise TypeError(
-                f"A model file cannot hold a {type(step).__name__}, only this "
-                "package's own steps. For other Pipelines, use joblib or skops."
+                f"The file cannot hold a {type(step).__name__}, only this package's "
+                f"own steps. For other Pipelines, use {others}."
             )
         check_is_fitted(step)
         steps.append((name, getattr(step, "best_estimator_", step)))
@@ -79,7 +83,7 @@ def save_model(
     overwrite : bool, default=False
         Whether to replace an existing file.
     """
-    steps = _storable_steps(pipeline)
+    steps = own_steps(pipeline, "joblib or skops")
     with create_h5(path, overwrite) as file:
         described = [_describe(name, step, file) for name, step in steps]
         text = json.dumps({"format": FORMAT, "version": VERSION, "steps": described})

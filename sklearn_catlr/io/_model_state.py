@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from .._classifier import GDLogisticRegression
 from .._embedder import ImageEmbedder
+from .._embedder.familiar import Familiar
 from .._engine.stream import StreamState
 from .._flattener import ImageFlattener
 from .._pixel_range import PixelRanges
@@ -20,8 +21,10 @@ _ATTRIBUTES: dict[type, dict[str, str]] = {
     ImageEmbedder: {
         "revision": "revision_",
         "size": "size_",
+        "precision": "precision_",
         "n_features_out": "n_features_out_",
         "own_recipe": "_own_recipe",
+        "familiar": "_familiar",
         "white": "_ranges",
     },
     GDLogisticRegression: {
@@ -40,6 +43,7 @@ _RECORDS: dict[str, tuple[type, dict[str, str]]] = {
         PixelRanges,
         {"learnt": "learnt", "fixed": "fixed", "signed_extent": "signed_extent"},
     ),
+    "familiar": (Familiar, {"directions": "directions", "least": "least"}),
     "stream": (
         StreamState,
         {

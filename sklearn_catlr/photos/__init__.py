@@ -1,4 +1,6 @@
-"""The work behind the ``catlr`` command: from files of photos to scores and answers.
+"""The work behind the ``catlr`` command, of which two checks on data are public."""
 
-Nothing here prints results, and nothing here is public yet.
-"""
+from .copies import find_duplicates
+from .suspects import Suspect, find_suspect_labels
+
+__all__ = ["Suspect", "find_duplicates", "find_suspect_labels"]

@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator
 from sklearn.callback import CallbackContext
 from sklearn.model_selection import PredefinedSplit
 
+from .._classifier.classes import ClassWeight
 from .._search import GDLogisticRegressionCV
-from .._support.arrays import Dense
+from .._support.arrays import Dense, is_dask
 from .._support.bars import waiting
 from . import pixels
 from .splits import N_FOLDS, deal
@@ -50,13 +51,18 @@ def _sample(labels: np.ndarray, rows: np.ndarray, n_features: int) -> np.ndarray
 
 
 def choose_alpha(
-    X: Dense, labels: np.ndarray, copies: np.ndarray, rows: np.ndarray
+    X: Dense,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    rows: np.ndarray,
+    class_weight: ClassWeight,
 ) -> float:
-    """Cross-validate on ``rows``, keeping copies in one fold."""
+    """Cross-validate on ``rows``, keeping each group in one fold."""
     sample = _sample(labels, rows, X.shape[1])
-    folds = PredefinedSplit(deal(labels[sample], copies[sample]))
-    search = GDLogisticRegressionCV(cv=folds)
+    X = X if len(sample) == len(labels) else X[sample]
+    folds = PredefinedSplit(deal(labels[sample], groups[sample]))
+    search = GDLogisticRegressionCV(cv=folds, class_weight=class_weight)
     with waiting("Choosing alpha") as relabel:
         search.set_callbacks(_Counter(relabel))
-        search.fit(np.asarray(X[sample]), labels[sample])
+        search.fit(X.compute() if is_dask(X) else X, labels[sample])
     return search.best_estimator_.alpha

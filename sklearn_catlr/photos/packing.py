@@ -1,20 +1,28 @@
-"""From a folder of photos to one HDF5 file."""
+"""From photos to one HDF5 file."""
 
 from pathlib import Path
 
 from .._flattener import ImageFlattener
-from ..io import ImageDataset, check_split_target, list_image_folder, write_batches
+from ..io import ImageDataset, check_split_target, write_batches
+from .damage import Damage, despite_damage
 from .pixels import read_batches
+from .sources import Source
 
 
 def list_for_packing(
-    folder: Path, out: Path, split: str, overwrite: bool
+    source: Source, out: Path, split: str, overwrite: bool
 ) -> ImageDataset:
-    """Return the folder's photos, once it is clear that they may be written."""
+    """Return the photos, once it is clear that they may be written."""
     check_split_target(out, split, overwrite)
-    listed = list_image_folder(folder, allow_empty=split != "train")
-    if out.exists() and any(map(out.samefile, listed.images)):
-        raise ValueError(f"{out} is one of the photos. Give the output another name.")
+    source = source.at_split(split)
+    if not source.is_photos:
+        raise ValueError(f"{source.path} is no folder or table of photos.")
+    listed = source.open(allow_empty=split != "train")
+    inputs = (Path(path) for path in (source.path, *listed.images))
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise ValueError(
+            f"{out} is one of the photos, or lists them. Give the output another name."
+        )
     return listed
 
 
@@ -26,7 +34,14 @@ def pack(
     scale: float | None,
     split: str,
     overwrite: bool,
-) -> None:
+    skip_damaged: bool,
+) -> list[Damage]:
+    """Write the file; return the photos that were skipped."""
     reader = ImageFlattener(size, scale=scale or "auto").fit(listed.images)
-    batches = read_batches(listed.images, reader, (size, size))
-    write_batches(out, listed, batches, split, overwrite)
+
+    def write(data: ImageDataset) -> None:
+        write_batches(
+            out, data, read_batches(data.images, reader, (size, size)), split, overwrite
+        )
+
+    return despite_damage(write, listed, reader, skip_damaged)[1]

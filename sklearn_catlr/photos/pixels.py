@@ -11,7 +11,7 @@ from .._images.transformer import ImageTransformer, pixels_for
 from .._support.arrays import Dense, is_dask
 from .._support.bars import in_batches
 from .._support.extras import require
-from .._support.memory import batch_length, free_memory, require_memory
+from .._support.memory import batch_length, free_memory
 
 LONGEST_BATCH = 256  # keeps the progress bar moving
 FLOAT_BYTES = 8
@@ -31,15 +31,17 @@ def _row_length(transformer: ImageTransformer) -> int:
     return getattr(transformer, "n_features_in_", 0)  # an embedder's rows are short
 
 
+def images_a_batch(transformer: ImageTransformer, stored_bytes: int = 0) -> int:
+    """Return how many images ``transformer`` has room for at a time."""
+    row_bytes = FLOAT_BYTES * _row_length(transformer)
+    return batch_length(max(stored_bytes, row_bytes), LONGEST_BATCH)
+
+
 def batches_of(
     images: Batch, transformer: ImageTransformer, label: str
 ) -> Iterator[Batch]:
-    """Yield as many paths or pixels at a time as ``transformer`` has room for."""
     stored = 0 if isinstance(images, list) else images.nbytes // len(images)
-    step = batch_length(
-        max(stored, FLOAT_BYTES * _row_length(transformer)), LONGEST_BATCH
-    )
-    for batch in in_batches(images, step, label):
+    for batch in in_batches(images, images_a_batch(transformer, stored), label):
         yield batch if isinstance(batch, list) else np.asarray(batch)
 
 
@@ -50,16 +52,6 @@ def read_batches(
         paths, batch_length(3 * prod(size), LONGEST_BATCH), "Reading"
     ):
         yield pixels_for(transformer, batch, size)
-
-
-def read_all(paths: Batch, transformer: ImageTransformer, size: Size) -> np.ndarray:
-    shape, remedy = (len(paths), *size, 3), "Use `catlr pack`, then train on that."
-    require_memory(prod(shape), "The folder", python=remedy, command=remedy)
-    images, start = np.empty(shape, np.uint8), 0
-    for batch in read_batches(paths, transformer, size):
-        images[start : start + len(batch)] = batch
-        start += len(batch)
-    return images
 
 
 def features_of(images: Batch, transformer: ImageTransformer) -> Dense:

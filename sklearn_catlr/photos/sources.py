@@ -1,36 +1,83 @@
-"""Opening labelled images: a folder with one folder a class, or an HDF5 file."""
+"""Opening labelled images: a folder, a table of files, or an HDF5 file."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..io import (
     ImageDataset,
     Keys,
+    Unlabelled,
+    canonical,
     count_values,
     keys_and_splits,
-    list_image_folder,
+    list_folder,
+    list_image_table,
     load_h5,
     match_classes,
+    split_folders,
 )
 from . import pixels
+from .damage import subset
+
+TABLES = (".csv", ".tsv", ".txt")
+NOT_YET_DATA = {
+    (
+        ".zip",
+        ".tar",
+        ".tgz",
+        ".gz",
+        ".bz2",
+        ".xz",
+        ".7z",
+        ".rar",
+    ): "is an archive. Unpack it, and pass its folder",
+    (".xlsx", ".xls", ".ods", ".numbers"): 'is a workbook. Save it as "CSV UTF-8"',
+}
+
+
+class Layout(NamedTuple):
+    """The user's word on what a folder or a table leaves open."""
+
+    class_level: int | None = None
+    root: Path | None = None
+    file_column: str | None = None
+    label_column: str | None = None
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where some labelled images are, and for a file, where in it."""
+    """Where some labelled images are, and where in there."""
 
     path: Path
     split: str | None = None
     keys: Keys = field(default_factory=Keys)
     first_label: int | None = None
+    layout: Layout = field(default_factory=Layout)
+
+    @property
+    def is_table(self) -> bool:
+        return self.path.suffix.lower() in TABLES and not self.path.is_dir()
+
+    @property
+    def is_photos(self) -> bool:
+        """Whether it names files, where the others hold pixels."""
+        return self.path.is_dir() or self.is_table
 
     def splits(self) -> list[str]:
         """Return the splits to choose among: none, if a key has made the choice."""
-        if self.path.is_dir() or self.keys.images:
-            return []
-        return keys_and_splits(self.path)[1]
+        if self.path.is_dir():
+            return list(split_folders(self.path))
+        self.path.stat()
+        for suffixes, remedy in NOT_YET_DATA.items():
+            if self.path.suffix.lower() in suffixes:
+                raise ValueError(f"{self.path} {remedy}.")
+        return (
+            [] if self.is_table or self.keys.images else keys_and_splits(self.path)[1]
+        )
 
     def at_split(self, wanted: str) -> "Source":
         """Return the wanted split, or else the only one."""
@@ -38,21 +85,36 @@ class Source:
         if wanted.lower() in splits:
             return replace(self, split=wanted)
         if len(splits) > 1:
-            raise ValueError(
-                f'{self.path} has no "{wanted}" split, only {", ".join(splits)}. '
-                "Choose with --images-key and --labels-key."
+            remedy = (
+                "Pass one of its folders."
+                if self.is_photos
+                else "Choose with --images-key and --labels-key."
             )
+            cause = f'{self.path} has no "{wanted}" split, only {", ".join(splits)}.'
+            raise ValueError(f"{cause} {remedy}")
         return replace(self, split=next(iter(splits), None))
 
     def alike(self, path: Path) -> "Source":
         """Return another source, with those of our keys that it has too."""
-        present = [] if path.is_dir() else keys_and_splits(path)[0]
+        other = Source(path, None, Keys(), self.first_label, self.layout)
+        other.splits()  # which refuses what is no data
+        present = [] if other.is_photos else keys_and_splits(path)[0]
         shared = (
             key if key and key.strip("/") in present else None for key in self.keys
         )
-        return Source(path, None, Keys(*shared), self.first_label)
+        return replace(other, keys=Keys(*shared))
 
-    def _load(self) -> ImageDataset:
+    def open(self, allow_empty: bool = False) -> ImageDataset:
+        """Return a file's dataset, lazy if it is large, or one with photos' paths."""
+        if self.is_table:
+            return list_image_table(self.path, *self.layout[1:])
+        if self.is_photos:
+            folder = (
+                split_folders(self.path)[self.split.lower()]
+                if self.split
+                else self.path
+            )
+            return list_folder(folder, self.layout.class_level, allow_empty)
         n_values = count_values(self.path, self.split, self.keys)
         return load_h5(
             self.path,
@@ -64,28 +126,60 @@ class Source:
             lazy=not pixels.floats_fit(n_values),
         )
 
-    def open(self, classes: np.ndarray | None = None) -> ImageDataset:
-        """Return a file's dataset, lazy if it is large, or a folder's with its paths.
+    def open_to_score(self, classes: np.ndarray) -> ImageDataset:
+        """Return the images of these classes, and say which others are left out.
 
-        ``classes`` are matched by name only: what a number stands for is not guessed.
+        Classes are matched by name only: what a number stands for is not guessed.
         """
-        if self.path.is_dir():
-            data = list_image_folder(self.path, allow_empty=classes is not None)
-        else:
-            data = self._load()
-        if classes is None:
-            return data
+        data, known = self.open(allow_empty=True), set(map(canonical, classes))
+        names, counts = np.unique(data.labels, return_counts=True)
+        is_unknown = np.array([canonical(name) not in known for name in names])
+        if is_unknown.any() and not is_unknown.all():
+            listed = ", ".join(
+                f'"{name}" ({count:,})'
+                for name, count in zip(
+                    names[is_unknown], counts[is_unknown], strict=True
+                )
+            )
+            warnings.warn(
+                f"These images of {self.path} are not scored, as the model lacks "
+                f"their class: {listed}.",
+                stacklevel=1,
+            )
+            data = subset(
+                data, np.flatnonzero(~np.isin(data.labels, names[is_unknown]))
+            )
         found, places = np.unique(data.labels, return_inverse=True)
         target = match_classes(found, classes, self.path)[places]
         return replace(data, target=target, target_names=classes)
 
 
-def source_to_test_on(train: Source, path: Path | None) -> Source | None:
-    """Return the data to score on: at ``path``, or the training file's test split."""
-    if (
-        path is None
-        and not train.keys.labels
-        and {"train", "test"} <= set(train.splits())
-    ):
-        path = train.path
-    return train.alike(path).at_split("test") if path else None
+def sets_to_score(
+    train: Source, test_path: Path | None, classes: np.ndarray
+) -> dict[str, ImageDataset]:
+    """Return the data at ``test_path``, or else the training source's other splits."""
+    if test_path:
+        source = train.alike(test_path).at_split("test")
+        mention_split(source, "test")
+        return {"Test": source.open_to_score(classes)}
+    splits, sets = [] if train.keys.labels else train.splits(), {}
+    for split in ("val", "test") if train.is_photos else ("test",):
+        if {"train", split} <= set(splits):
+            try:
+                sets[split.title()] = (
+                    train.alike(train.path).at_split(split).open_to_score(classes)
+                )
+            except Unlabelled:  # as a competition's is
+                warnings.warn(
+                    f"The {split} photos have no labels, so they are not scored.",
+                    stacklevel=1,
+                )
+    return sets
+
+
+def mention_split(source: Source, wanted: str) -> None:
+    if source.split not in (None, wanted):
+        warnings.warn(
+            f'Using the "{source.split}" split, the only one in {source.path}.',
+            stacklevel=1,
+        )

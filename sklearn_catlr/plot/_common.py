@@ -1,5 +1,6 @@
 """What the displays share."""
 
+import os
 from math import ceil, sqrt
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,12 @@ def plain(name: object, limit: int = 24) -> str:
     """Return a user's name, shortened, that Matplotlib will not read as mathematics."""
     text = str(name)
     return (text if len(text) <= limit else text[: limit - 1] + "…").replace("$", r"\$")
+
+
+def tail(path: object, limit: int = 18) -> str:
+    """Return a file's name for a caption. Its end is kept, where the numbers are."""
+    name = "".join(c if c.isprintable() else "?" for c in os.path.basename(str(path)))
+    return plain(name if len(name) <= limit else "…" + name[1 - limit :], limit)
 
 
 def grid_shape(count: int, n_columns: int | None) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """The images that a model gets wrong with most confidence."""
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator
 from .._classifier.checks import check_labels
 from .._images.batches import Images, as_batch, is_picture, learn_ranges, to_rgb
 from .._pixel_range import PixelRanges
-from ._common import axes_or_new, grid_shape, plain, steps_of, tiles
+from ._common import axes_or_new, grid_shape, plain, steps_of, tail, tiles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,6 +30,8 @@ class MistakesDisplay:
         Their labels, and the model's answers.
     confidence : sequence of float
         The probability that the model gave to each answer.
+    paths : sequence of paths or None, default=None
+        The images' files, whose names are shown.
 
     Attributes
     ----------
@@ -43,8 +46,9 @@ class MistakesDisplay:
         true: np.ndarray,
         predicted: np.ndarray,
         confidence: np.ndarray,
+        paths: Sequence[object] | None = None,
     ) -> None:
-        self.images, self.confidence = images, confidence
+        self.images, self.confidence, self.paths = images, confidence, paths
         self.true, self.predicted = true, predicted
 
     def plot(self, ax: "Axes | None" = None, *, n_columns: int | None = None) -> Self:
@@ -54,12 +58,12 @@ class MistakesDisplay:
         self.ax_ = ax = axes_or_new(ax, (1.7 * columns, 2.1 * rows))
         self.figure_ = ax.figure
         self.images_ = []
-        for i, tile in enumerate(tiles(ax, count, shape, 0.25)):
+        for i, tile in enumerate(tiles(ax, count, shape, 0.32 if self.paths else 0.25)):
             self.images_.append(tile.imshow(self.images[i]))
             answer = f"said {plain(self.predicted[i], 12)}, {self.confidence[i]:.0%}"
-            tile.set_title(
-                f"{answer}\nlabel: {plain(self.true[i], 16)}", fontsize=9, pad=3
-            )
+            lines = [answer, f"label: {plain(self.true[i], 16)}"]
+            lines += [tail(self.paths[i])] if self.paths else []
+            tile.set_title("\n".join(lines), fontsize=9, pad=3)
         if not count:
             ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
         return self
@@ -117,7 +121,9 @@ class MistakesDisplay:
             else:
                 array = np.asarray(item)
                 images.append(to_rgb([array], array.shape[:2], ranges)[0])
-        display = cls(images, true[worst], predicted[worst], confidence[worst])
+        paths = [batch[i] for i in worst if isinstance(batch[i], str | os.PathLike)]
+        paths = paths if len(paths) == len(worst) else []
+        display = cls(images, true[worst], predicted[worst], confidence[worst], paths)
         return display.plot(ax, n_columns=n_columns)
 
     @classmethod

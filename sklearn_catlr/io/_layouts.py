@@ -1,0 +1,72 @@
+"""The other ways in which a folder can hold labelled photos."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ._dataset import ImageDataset, canonical, from_labels
+from ._files import StrPath
+from ._folder import (
+    entries_of,
+    find_images,
+    list_image_folder,
+    mention_skipped,
+    shared_subfolders,
+)
+from ._named import list_by_names
+
+_SPLIT_NAMES = {
+    "train": {"train", "training"},
+    "val": {"val", "valid", "validation", "dev"},
+    "test": {"test", "testing"},
+}
+
+
+def list_folder(
+    root: StrPath, class_level: int | None, allow_empty: bool
+) -> ImageDataset:
+    """Return the photos of a folder whose subfolders or names give their classes."""
+    others: list[str] = []
+    photos = find_images(root, others) if class_level == 2 else []
+    if photos:
+        below = {photo: Path(photo).relative_to(root).parts for photo in photos}
+        labels = {photo: canonical(p[1]) for photo, p in below.items() if len(p) > 2}
+        mention_skipped(others + [photo for photo in photos if photo not in labels])
+        return from_labels(labels, root)
+    if not any(entry.is_dir() for entry in entries_of(root)) and (
+        photos := find_images(root, others)
+    ):
+        listed = list_by_names(root, photos)
+        mention_skipped(others)
+        return listed
+    if class_level is None and (shared := shared_subfolders(root)):
+        raise ValueError(
+            f"Each folder in {root} holds folders such as {shared}, so either level "
+            "could be the classes. Pass --class-level 2 for those, or 1 for the "
+            "upper ones."
+        )
+    return list_image_folder(root, allow_empty=allow_empty)
+
+
+def split_folders(root: StrPath) -> dict[str, Path]:
+    """Return the folders of a root that has train/ and others, by their splits."""
+    folders, found = (
+        [Path(entry) for entry in entries_of(root) if entry.is_dir()],
+        defaultdict(list),
+    )
+    for folder in folders:
+        words = re.findall("[a-z]+", folder.name.lower())
+        splits = {split for split, names in _SPLIT_NAMES.items() if names & set(words)}
+        is_nested = any(entry.is_dir() for entry in entries_of(folder))
+        if len(splits) == 1 and (len(words) == 1 or is_nested):  # not "test_tube"
+            found[splits.pop()].append(folder)
+    # "train" alone may well be a class, beside "bus" and "car".
+    if "train" not in found or (len(found) == 1 and len(folders) > 1):
+        return {}
+    for split, (first, *others) in found.items():
+        if others:
+            raise ValueError(
+                f"{first} and {others[0]} could both be the {split} split. Pass them "
+                "as DATA and --test."
+            )
+    return {split: found[split][0] for split in _SPLIT_NAMES if split in found}

@@ -1,0 +1,68 @@
+"""The cells of a CSV file, however a spreadsheet saved it."""
+
+import csv
+import io
+import json
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from ._files import StrPath
+
+_SEPARATORS = "\t;,|"
+MOST_BYTES = 200e6
+_SAMPLED_CHARACTERS = 20_000  # which show the separator
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+def _lines(text: str, separator: str) -> list[Line]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+    )
+    lines = (Line(reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    return [line for line in lines if any(line.cells)]
+
+
+def _n_even_lines(text: str, separator: str) -> int:
+    widths = Counter(len(line.cells) for line in _lines(text, separator))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def read_sheet(path: StrPath) -> list[Line]:
+    """Return the lines that are not empty, each as wide as the widest."""
+    if Path(path).stat().st_size > MOST_BYTES:
+        raise ValueError(
+            f"{path} is past the limit of {MOST_BYTES / 1e6:.0f} MB for a table."
+        )
+    raw = Path(path).read_bytes()
+    try:
+        text = raw.decode(json.detect_encoding(raw))  # which goes by the BOM
+        separator = max(
+            _SEPARATORS,
+            key=lambda each: _n_even_lines(text[:_SAMPLED_CHARACTERS], each),
+        )
+        lines = _lines(text, separator)
+    except UnicodeDecodeError:
+        raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except csv.Error as error:
+        raise ValueError(f"{path} is not a CSV file ({error}).") from None
+    widths = Counter(len(line.cells) for line in lines)
+    if max(widths, default=0) < 2:
+        raise ValueError(
+            f"{path} needs two columns: the photos' names, and their labels."
+        )
+    usual = max(2, widths.most_common(1)[0][0])
+    for number, cells in lines[1:] if len(lines[0].cells) <= usual else ():
+        if any(cells[usual:]):
+            raise ValueError(
+                f"Line {number} of {path} has more cells than the others. Put quotes "
+                f"around any cell that contains {separator!r}."
+            )
+    return [
+        Line(number, cells + [""] * (max(widths) - len(cells)))
+        for number, cells in lines
+    ]
