@@ -8,6 +8,7 @@ nav:
   - scikit-learn.md
   - photos.md
   - embedding.md
+  - export.md
   - tuning.md
   - large-data.md
   - how-it-works.md

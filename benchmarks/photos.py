@@ -58,7 +58,16 @@ def main() -> None:
         header("Command", "Files", "Time", "Peak memory")
         make_folder(root / "many", 20_000, (160, 120))
         model = root / "model.h5"
-        options = ("--test", root / "medium", "--learning-rate", 0.001, "-o", model)
+        options = (
+            "--features",
+            "pixels",
+            "--test",
+            root / "medium",
+            "--alpha",
+            1,
+            "-o",
+            model,
+        )
         catlr("train", root / "medium", *options)
         for name, count in (("small", 2000), ("many", 20_000)):
             pack = ("pack", root / name, root / f"{name}.h5")

@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from sklearn_catlr.io import load_image_folder
+from sklearn_catlr.io import read_images
 
 Problem = tuple[Any, np.ndarray]
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
@@ -36,11 +36,22 @@ def clothing_embeddings(split: str = "train") -> Problem:
         return file[f"X_{split}"].astype(float), y
 
 
-def clothing_pixels(size: int = 64) -> Problem:
+def clothing_folder() -> Path:
     if "CLOTHING" not in os.environ:
         raise SystemExit("Set CLOTHING to a copy of clothing-dataset-small.")
-    data = load_image_folder(Path(os.environ["CLOTHING"], "train"), size=size)
-    return flat(data.images, data.target)
+    return Path(os.environ["CLOTHING"])
+
+
+def clothing_photos(split: str) -> tuple[list[Path], np.ndarray]:
+    paths = sorted(clothing_folder().glob(f"{split}/*/*.jpg"))
+    return paths, np.unique([path.parent.name for path in paths], return_inverse=True)[
+        1
+    ]
+
+
+def clothing_pixels(size: int = 64) -> Problem:
+    paths, y = clothing_photos("train")
+    return flat(read_images(paths, size), y)
 
 
 def course_images(name: str) -> Problem:

@@ -3,6 +3,7 @@ import os
 os.environ["SCIPY_ARRAY_API"] = "1"  # or scikit-learn skips one of its checks
 os.environ["MPLBACKEND"] = "agg"
 
+import json
 from pathlib import Path
 
 import h5py
@@ -10,9 +11,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
+from safetensors.numpy import save_file
 
 from sklearn_catlr._cli.app import main
+from sklearn_catlr._embedder.on_onnx import OnnxNetwork
 from sklearn_catlr.io import load_h5
+from sklearn_catlr.photos import preparing
 
 settings.register_profile(
     "seeded",
@@ -76,3 +80,60 @@ def h5(tmp_path):
         return tmp_path / "data.h5"
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def _no_hub_and_no_home(monkeypatch, tmp_path_factory):
+    """Unless a test asks for a network, commands act as if there were none."""
+    monkeypatch.setattr(preparing, "has_embed_extra", lambda: False)
+    monkeypatch.setattr(
+        preparing, "cache_folder", lambda: tmp_path_factory.getbasetemp() / "cache"
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_dinov2(tmp_path_factory):
+    """A folder with one layer of DINOv2, whose weights are random."""
+    width, shapes = 32, {}
+    for name, shape in {
+        "embeddings.patch_embeddings.projection": (width, 3, 4, 4),
+        "layernorm": (width,),
+        **{f"encoder.layer.0.{name}": (width,) for name in ("norm1", "norm2")},
+        **{
+            f"encoder.layer.0.{name}": (width, width)
+            for name in (
+                *(f"attention.attention.{part}" for part in ("query", "key", "value")),
+                *("attention.output.dense", "mlp.fc1", "mlp.fc2"),
+            )
+        },
+    }.items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": (width,)}
+    shapes |= {f"encoder.layer.0.layer_scale{i}.lambda1": (width,) for i in (1, 2)}
+    shapes["embeddings.cls_token"] = (1, 1, width)
+    shapes["embeddings.position_embeddings"] = (1, 17, width)
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("dinov2")
+    tensors = {n: rng.normal(0, 0.3, s).astype("f4") for n, s in shapes.items()}
+    save_file(tensors, folder / "model.safetensors")
+    config = {"model_type": "dinov2", "hidden_size": width, "patch_size": 4}
+    config |= {"num_hidden_layers": 1, "num_attention_heads": 2}
+    recipe = {"image_processor_type": "BitImageProcessor", "crop_size": 16}
+    recipe |= {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "preprocessor_config.json").write_text(json.dumps(recipe))
+    return folder
+
+
+@pytest.fixture
+def with_embed_extra(monkeypatch, tiny_dinov2):
+    monkeypatch.setattr(preparing, "has_embed_extra", lambda: True)
+    monkeypatch.setattr(preparing, "DEFAULT_MODEL", tiny_dinov2)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The sizes of the batches that reach a network on ONNX Runtime."""
+    embed, counts = OnnxNetwork.__call__, []
+    monkeypatch.setattr(
+        OnnxNetwork, "__call__", lambda n, x: counts.append(len(x)) or embed(n, x)
+    )
+    return counts

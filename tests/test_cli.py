@@ -76,11 +76,11 @@ def test_train_holds_out_images_chooses_alpha_and_draws(catlr, photos, tmp_path)
     status, out, err = catlr("train", photos, "--size", 16, *outputs)
     assert (status, err) == (0, "")
     for text in (
-        "6 images are held out",
+        "all 30 images are tested out of fold",
         "768 features",
         "cross-validation",
-        "6/6",
-        "3/6",
+        "30/30",
+        "15/30",
     ):
         assert text in out
     assert "no better" not in out
@@ -141,7 +141,7 @@ def test_data_too_large_for_memory_goes_through_dask(catlr, photos, model, monke
         assert_allclose(
             load_model(lazy)[-1].coef_, load_model(model)[-1].coef_, atol=1e-14
         )
-    assert "6/6" in catlr("train", packed, "--size", 8)[1]
+    assert "30/30" in catlr("train", packed, "--size", 8)[1]
     monkeypatch.setitem(sys.modules, "dask.array", None)
     assert "[dask]" in catlr("train", packed)[2]
 
@@ -219,7 +219,7 @@ def test_balanced_accuracy_weighs_classes_alike(catlr, model, tmp_path):
     for photo in sorted(test.glob("dog/*"))[:2]:
         photo.rename(test / "cat" / f"really a dog {photo.name}")
     rows = [line.split() for line in catlr("evaluate", model, test)[1].splitlines()]
-    assert ["Data", "75.00%", "6/8", "83.33%"] in rows
+    assert ["Data", "75.00%", "6/8", "83.33%"] in [row[:4] for row in rows]
 
 
 @pytest.mark.parametrize(

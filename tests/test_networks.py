@@ -9,7 +9,7 @@ from PIL import Image
 
 from sklearn_catlr import ImageEmbedder
 
-torch = pytest.importorskip("torch", reason="the embed extra is not installed")
+torch = pytest.importorskip("torch", reason="the torch extra is not installed")
 transformers = pytest.importorskip("transformers")
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), np.uint8)
@@ -80,6 +80,22 @@ def test_feature_maps_are_averaged(tmp_path, kind, settings):
     model = save(tmp_path, kind, settings | {"strides": [2, 2, 2, 1]})
     maps = output_of(model, tmp_path).last_hidden_state
     assert_allclose(embedded(tmp_path), maps.mean(dim=(2, 3)), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["Dinov2", "Dinov2WithRegisters"])
+@pytest.mark.parametrize("trained_at", [16, 80])
+def test_the_dinov2_family_runs_on_onnx_runtime(tmp_path, kind, trained_at):
+    settings = VIT | {
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "image_size": trained_at,
+    }
+    statistics = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.3, 0.4]}
+    model = save(tmp_path, kind, settings, "Bit", crop_size=SQUARE, **statistics)
+    embedder = ImageEmbedder(tmp_path).fit(IMAGES)
+    assert embedder._network(None).runtime.startswith("onnxruntime")
+    expected = output_of(model, tmp_path).pooler_output
+    assert_allclose(embedder.transform(IMAGES), expected, atol=1e-4)
 
 
 def test_a_masked_autoencoder_sees_every_patch(tmp_path):

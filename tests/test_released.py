@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from test_embedder import needs_extra
+from sklearn.base import clone
+from test_embedder import needs_torch
 from test_h5 import CATS, IMAGES
 from test_saving import fitted
 
+from sklearn_catlr import ImageEmbedder
 from sklearn_catlr.io import load_h5, load_model, save_model
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -66,7 +68,7 @@ def test_a_stored_stream_goes_on():
         assert_allclose(model.coef_, case["next_coef"])
 
 
-@needs_extra
+@needs_torch
 def test_an_embedder_keeps_its_digest_and_its_features(tmp_path, monkeypatch):
     monkeypatch.chdir(FIXTURES)
     case = unpickled("embedder")
@@ -75,3 +77,12 @@ def test_an_embedder_keeps_its_digest_and_its_features(tmp_path, monkeypatch):
     # This network's processor flips to BGR, which only a new fit heeds.
     old = pipeline[0].transform(case["images"])
     assert not np.allclose(pipeline[0].fit_transform(case["images"]), old, atol=0.01)
+
+
+def test_an_embedder_that_was_stored_with_no_precision_stays_in_float32(tiny_dinov2):
+    old, images = unpickled("embedder")["pipeline"][0], IMAGES[:2]
+    new = ImageEmbedder(tiny_dinov2, size=old.size_, precision="float32").fit(images)
+    old.model, old.revision_, old.n_features_out_ = tiny_dinov2, new.revision_, 32
+    assert_allclose(old.transform(images), new.transform(images), atol=1e-6)
+    for each in (old, load_model(FIXTURES / "model_v1_embedder.h5")[0]):
+        assert (each.precision_, clone(each).precision) == ("float32", "float32")

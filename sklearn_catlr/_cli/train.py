@@ -48,7 +48,7 @@ def _prepare(
     show_skipped(prepared.damaged)
     trained_on, *others = prepared.groups.items()
     for name, groups in others:
-        if count := np.isin(groups.copies, trained_on[1].copies).sum():
+        if count := int(np.isin(groups.copies, trained_on[1].copies).sum()):
             shared = f"{name.lower()} share {count} image{'s' * (count > 1)}"
             say(f"Train and {shared}, which flatters the score.", "yellow")
     return prepared

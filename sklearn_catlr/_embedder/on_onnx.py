@@ -41,8 +41,8 @@ class OnnxNetwork:
         size = self._processor.get("crop_size" if is_cropped else "size", 224)
         if not isinstance(size, dict):
             return size, size
-        side = size.get("shortest_edge", 224)
         sides: dict[str, int] = size
+        side = sides.get("shortest_edge", 224)
         return sides.get("height", side), sides.get("width", side)
 
     def n_features(self, size: Size) -> int:

@@ -15,7 +15,7 @@ from .._engine.threads import thread_map, threads_allowed
 SIDE = 32
 FINEST, COARSEST = 0.7, 2.5  # of the details, in pixels of a sketch
 FARTHEST_SHIFT, ZOOMS = 5, np.array([0.87, 1, 1.15])
-ROUGHLY_ALIKE = 0.55  # a correlation, under which no fit is tried
+ROUGHLY_ALIKE, SURELY_ALIKE = 0.55, 0.99  # correlations, between which a fit decides
 FITTING_STEPS = 4
 FAINTEST = 1.0  # in grey levels: fainter details are rounding
 AT_ONCE = 256
@@ -117,8 +117,10 @@ def likeness(sketches: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.
         for run in own:
             a, b = sketches[first[run]], sketches[second[run]]
             maps, rough = _rough_maps(a, b)
-            if (near := rough > ROUGHLY_ALIKE).any():
+            if (near := (rough > ROUGHLY_ALIKE) & (rough <= SURELY_ALIKE)).any():
                 found[run][near] = _fitted(a[near], b[near], maps[near])
+            # A blurred photo has no faint details, but for the noise of its rounding.
+            found[run] = np.where(rough > SURELY_ALIKE, rough, found[run])
 
     n_threads = max(1, min(threads_allowed(), len(parts)))
     with thread_map(n_threads) as each:
