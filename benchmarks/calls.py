@@ -143,7 +143,7 @@ def commands(folder: Path) -> None:
         "`catlr --help`": partial(catlr, "--help"),
         "`catlr demo`": partial(catlr, "demo"),
         "`catlr train`, 200 photos": partial(
-            catlr, "train", photos, "-o", model, "--overwrite"
+            catlr, "train", photos, "--features", "pixels", "-o", model, "--overwrite"
         ),
         "`catlr evaluate`, the same": partial(catlr, "evaluate", model, photos),
         "`catlr predict`, one photo": partial(catlr, "predict", model, first),

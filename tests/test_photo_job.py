@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 from statistics import NormalDist
 
@@ -52,16 +53,11 @@ def files_in(folder):
 def scenes(count, seed=0):
     """Different parts of two real photos."""
     rng, photos = np.random.default_rng(seed), load_sample_images().images
-    corners = [
-        (p, y, x) for p in photos for y in (130, 230, 330) for x in range(0, 540, 90)
-    ]
-    corners = [
-        c
-        for c in corners
-        if c[0][c[1] : c[1] + 90, c[2] : c[2] + 90].std(axis=(0, 1)).mean() > 10
-    ]
-    crops = [p[y : y + 90, x : x + 90] for p, y, x in corners]
+    corners = product(photos, (130, 230, 330), range(0, 540, 90))
+    crops = [photo[y : y + 90, x : x + 90] for photo, y, x in corners]
+    crops = [c for c in crops if np.abs(np.diff(c / 1, axis=0)).mean() > 2]  # not blank
     crops += [crop[::-1] for crop in crops]
+    assert len(crops) >= count
     return [crops[i] for i in rng.permutation(len(crops))[:count]]
 
 
