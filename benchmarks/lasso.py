@@ -9,7 +9,7 @@ from problems import PROBLEMS, clothing_embeddings
 from sweep import fashion
 from timing import duration, header, peak_of, row
 
-PEER_LIMIT = 12  # times our own time
+PEER_LIMIT = 6  # times our own time
 # Each problem, with a weak penalty and a strong one.
 CASES = {
     "cats": (PROBLEMS["cats"], (0.1, 3)),

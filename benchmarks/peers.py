@@ -31,7 +31,8 @@ TOLERANCES = [m * 10.0**-e for e in range(3, 12) for m in (3, 1)]
 LOOSER = dict.fromkeys(("glum", "intelex"), (10, 3, 1, 0.3, 0.1, 0.03, 0.01))
 LOOSER |= dict.fromkeys(("adelie", "liblinear", "saga"), (0.3, 0.1, 0.03, 0.01))
 PEER_GAP = 1e-5
-REPEATS, REPEAT_SECONDS = 10, 1.0
+STALLED_RUNS = 3  # slow ones that do not halve the gap end a ladder
+REPEATS, REPEAT_SECONDS = 10, 0.5
 
 
 class Run(NamedTuple):
@@ -113,9 +114,9 @@ class Task(NamedTuple):
         }
         if self.l1_ratio:
             applies = {
-                "liblinear": is_binary and self.l1_ratio == 1,
                 "adelie": is_binary,
                 "glum": is_binary,
+                "liblinear": is_binary and self.l1_ratio == 1,
                 "skglm": is_binary,
                 "saga": True,
             }
@@ -179,7 +180,7 @@ def _climb(pipe: Connection, path: Path, best: float, ladder: Ladder) -> None:
         )
     task.model(solver, 1)
     threadpool_limits(threads, user_api="blas")
-    before = reset_peak_memory()
+    before, gaps = reset_peak_memory(), [np.inf] * STALLED_RUNS
     for setting in settings:
         model = task.model(solver, setting)
 
@@ -195,7 +196,9 @@ def _climb(pipe: Connection, path: Path, best: float, ladder: Ladder) -> None:
         for _ in range(min(REPEATS, int(REPEAT_SECONDS / time)) if done else 0):
             time = min(time, seconds(fit))
         pipe.send(Run(time, gap, megabytes))
-        if done:
+        gaps.append(gap)
+        is_stalled = time > limit / 4 and gap > gaps[-1 - STALLED_RUNS] / 2
+        if done or (is_stalled and solver != "ours"):
             return
         reset_peak_memory()
 

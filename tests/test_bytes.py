@@ -32,8 +32,7 @@ def passes_on_bytes():
 
     with (
         patch.object(plan, "packing_gain", lambda *_: np.inf),
-        patch.object(plan, "BLOCK_BYTES", 1),
-        patch.object(plan, "BYTE_BLOCK_ROWS", 250),
+        patch.object(plan, "BYTE_BLOCK_BYTES", 1),
         patch.object(plan, "THREADED_WORK", 1e4),
         patch.object(packed._Loading, "lost_work", 0),
         patch.object(packed.PackedBlock, "gradient", counted),

@@ -35,7 +35,7 @@ FORTRAN_PACKING = 5  # times as much
 CAST_WORK = 1.5  # of an entry that is stored as a byte, to a float for BLAS
 CACHED_BYTES = 16e6  # of floats, which are then read as fast as bytes are converted
 NARROWEST_BYTES = 48  # columns: a shorter row does not fill the vector registers
-BYTE_BLOCK_ROWS = 2048
+BYTE_BLOCK_BYTES = 1_600_000
 NUMBA_LOADING_WORK = 2.5e9
 PASSES_A_FIT = 15  # of an automatic one, at the least
 
@@ -141,7 +141,7 @@ def block_rows(job: Job, itemsize: int) -> int:
     if job.form is Form.SPARSE:  # a block makes a whole gradient, so must be worth one
         return max(rows, job.n_features)
     if job.is_packed:
-        return max(BYTE_BLOCK_ROWS, BLOCK_BYTES // 4 // job.n_features)
+        return max(SHORT_BLOCK, BYTE_BLOCK_BYTES // job.n_features)
     if job.pass_work <= THREADED_WORK and not job.is_uint8:
         return rows
     fitting = BLOCK_BYTES // (job.n_features * itemsize)
