@@ -24,13 +24,16 @@ _AS_IT_IS = {"do_resize": False, "do_center_crop": False}  # the reader has resi
 
 
 @contextmanager
-def _without_bars() -> Iterator[None]:
+def _quietly() -> Iterator[None]:
+    """Hide the bar, and the report of weights: we refuse any that are missing."""
     logging = require("transformers.utils.logging", "torch")
-    had_bars = logging.is_progress_bar_enabled()
+    had_bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.disable_progress_bar()
+    logging.set_verbosity_error()
     try:
         yield
     finally:
+        logging.set_verbosity(verbosity)
         if had_bars:
             logging.enable_progress_bar()
 
@@ -51,9 +54,7 @@ def _load_model(
     kind = transformers.MODEL_MAPPING.get(type(config), None)
     if kind is None:
         raise checkpoint.refusal("has no base model in transformers")
-    load = _without_bars()(
-        (kind[0] if isinstance(kind, tuple) else kind).from_pretrained
-    )
+    load = _quietly()((kind[0] if isinstance(kind, tuple) else kind).from_pretrained)
     model, loading = load(
         None,
         config=config,
