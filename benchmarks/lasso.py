@@ -4,7 +4,7 @@ import argparse
 import os
 import tempfile
 
-from peers import Race, Task
+from peers import Task, contest
 from problems import PROBLEMS, clothing_embeddings
 from sweep import fashion
 from timing import duration, header, peak_of, row
@@ -21,21 +21,9 @@ CASES = {
 
 
 def compare(name: str, task: Task) -> None:
-    race = Race(task)
-    ours = race.ours()
-    assert ours.gap < 1e-6, f"{name} ended {ours.gap} from the optimum"
-    limit = PEER_LIMIT * ours.time
-    arrived = race.peers(limit + 0.1)
-    winner = min(arrived, key=arrived.__getitem__, default=None)
-    time, over = (arrived[winner].time, "") if winner else (limit, "over ")
-    row(
-        name,
-        task.alpha,
-        task.l1_ratio,
-        f"{duration(ours.time)}, {ours.megabytes:.0f} MB",
-        f"{winner or 'all'}: {over}{duration(time)}",
-        f"{over}{time / ours.time:.3g}x",
-    )
+    result = contest(task, PEER_LIMIT)
+    ours = f"{duration(result.ours.time)}, {result.ours.megabytes:.0f} MB"
+    row(name, task.alpha, task.l1_ratio, ours, *result.cells())
 
 
 def start_up() -> None:

@@ -22,7 +22,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
-from timing import memory, reset_peak_memory, seconds
+from timing import duration, memory, reset_peak_memory, seconds
 
 from sklearn_catlr import GDLogisticRegression
 
@@ -248,3 +248,28 @@ class Race:
             if runs and runs[-1].gap <= PEER_GAP:
                 arrived[peer] = min(runs[-1], arrived.get(peer, runs[-1]))
         return arrived
+
+
+class Result(NamedTuple):
+    ours: Run
+    winner: str | None  # None if no peer arrived
+    ratio: float
+
+    def cells(self) -> tuple[str, str]:
+        over, time = (
+            "" if self.winner else "over ",
+            duration(self.ratio * self.ours.time),
+        )
+        return f"{self.winner or 'all'}: {over}{time}", f"{over}{self.ratio:.3g}x"
+
+
+def contest(task: Task, most_ratio: float) -> Result:
+    """Race the fastest peer, which may take up to this many times our own time."""
+    race = Race(task)
+    ours = race.ours()
+    assert ours.gap < 1e-6, f"We ended {ours.gap} from the optimum"
+    arrived = race.peers(most_ratio * ours.time + 0.1)
+    winner = min(arrived, key=arrived.__getitem__, default=None)
+    return Result(
+        ours, winner, arrived[winner].time / ours.time if winner else most_ratio
+    )

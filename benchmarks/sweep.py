@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from generated import clusters, generate, labels, word_counts
 from numpy.random import default_rng
-from peers import Race, Task
+from peers import Task, contest
 from problems import (
     PROBLEMS,
     Problem,
@@ -69,22 +69,15 @@ def problems(names: list[str]) -> Iterator[tuple[str, Problem]]:
 
 
 def compare(name: str, task: Task) -> float:
-    race = Race(task)
-    ours = race.ours()
-    assert ours.gap < 1e-6, f"{name} ended {ours.gap} from the optimum"
-    limit = PEER_LIMIT * ours.time
-    arrived = race.peers(limit + 0.1)
-    winner = min(arrived, key=arrived.__getitem__, default=None)
-    time, over = (arrived[winner].time, "") if winner else (limit, "over ")
+    result = contest(task, PEER_LIMIT)
     n, d = task.X.shape
     row(
         name,
         f"{n:,} x {d:,}, {task.y.max() + 1:,}",
-        duration(ours.time),
-        f"{winner or 'all'}: {over}{duration(time)}",
-        f"{over}{time / ours.time:.3g}x",
+        duration(result.ours.time),
+        *result.cells(),
     )
-    return time / ours.time
+    return result.ratio
 
 
 def main() -> None:

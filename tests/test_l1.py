@@ -195,3 +195,14 @@ def test_numba_is_loaded_late_and_needs_nowhere_to_write(tmp_path):
     command = [sys.executable, "-W", "error", "-c", SCRIPT]
     printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | homes)
     assert float(printed) > 0.95
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("k", [2, 3, 5])
+def test_classes_with_next_to_no_weight(k, l1_ratio):
+    for seed in range(5):
+        X, y = table(50, 2, k, seed)
+        model = GDLogisticRegression(l1_ratio=l1_ratio).fit(
+            20 * X, y, np.where(y, 1e-4, 1e3)
+        )
+        assert not model.predict(20 * X).any()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from transformers import BaseImageProcessor, PreTrainedModel
 
 _CLASS_TOKENS = ("cls_token", "class_embedding")
-_AS_IT_IS = {"do_resize": False, "do_center_crop": False}  # the reader has resized it
+_RESIZING = ("do_resize", "do_center_crop")  # which the reader has done
 
 
 @contextmanager
@@ -146,7 +146,10 @@ class TorchNetwork:
         own = self._own_recipe
         with self._torch.inference_mode():
             if own:
-                pixels = self._prepare(images, **_AS_IT_IS).to(self._device)
+                off = {
+                    n: False for n in _RESIZING if getattr(self._processor, n, False)
+                }
+                pixels = self._prepare(images, **off).to(self._device)
             else:
                 pixels = self._prepare_plainly(images).to(self._device)
             try:

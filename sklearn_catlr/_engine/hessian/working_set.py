@@ -49,6 +49,8 @@ class WorkingSet:
         """Return the gradient with that of ``w`` as if the intercept were settled."""
         centred = gradient.copy()
         centred[:, :-1] -= gradient[:, -1:] * self._means
+        if len(gradient) > 1:  # their sum is rounding, along which nothing curves
+            centred[:, -1] -= gradient[:, -1].mean()
         return centred
 
     def inside(self, by_weight: np.ndarray) -> np.ndarray:

@@ -119,10 +119,12 @@ class Automatic(ABC):
                 self._go_on_in_float64()
             elif not schedule.is_new:
                 schedule.discard()
-            elif self._excess() <= 1:
-                return self._stopping.ending(self._point, Stop.CONVERGED)
-            elif not schedule.climb():
-                return self._stopping.ending(self._point, Stop.STALLED)
+            else:
+                self._stopping.settle_for_less()
+                if self._excess() <= 1:
+                    return self._stopping.ending(self._point, Stop.CONVERGED)
+                if not schedule.climb():
+                    return self._stopping.ending(self._point, Stop.STALLED)
 
     def _go_on_in_float64(self) -> None:
         self._use(self._exact)

@@ -44,6 +44,10 @@ class Stopping:
             return UNBOUNDED_SAFETY * estimate / self.allowed(cost)
         return max(self._safety * estimate, bound()) / self.allowed(cost)
 
+    def settle_for_less(self) -> None:
+        """Give up a small job's further digits, as rounding hides them."""
+        self._safety = SAFETY
+
     def steps_left(self, excess: float) -> float:
         """Return the steps to go, at the pace of the last few."""
         if excess <= 1:
