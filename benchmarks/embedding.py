@@ -90,7 +90,6 @@ def main() -> None:
     accuracy(224, "float32", with_clothing=False)
     for precision in ("float32", "int8"):
         accuracy(168, precision, with_clothing=True)
-    accuracy(112, "int8", with_clothing=False)
 
 
 if __name__ == "__main__":

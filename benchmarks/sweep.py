@@ -23,7 +23,7 @@ from sklearn.preprocessing import scale
 from timing import duration, header, row
 
 N_SEEDS = 64  # the solver's constants were set on the first half only
-PEER_LIMIT = 10  # times our own time
+PEER_LIMIT = 7  # times our own time
 
 
 def fashion(n: int, form: Callable = np.asarray) -> Problem:

@@ -12,6 +12,7 @@ from .checkpoint import Checkpoint, Settings
 FAMILY = ("dinov2", "dinov2_with_registers")
 # Seven bits. With eight, sums saturate on processors that lack VNNI.
 LARGEST_INTEGER = 63
+LEAST_RANGE = np.float32(1e-20)
 
 
 def is_served(checkpoint: Checkpoint) -> bool:
@@ -65,19 +66,19 @@ class Dinov2:
         return Linear(weight, self._tensor(f"{name}.bias"))
 
     def _apply(self, x: str, linear: Linear) -> str:
-        op, weight = self._graph, linear.weight.T
+        op, (weight, bias) = self._graph, linear
         if not self._is_int8:
-            return op("Add", op("MatMul", x, weight), linear.bias)
-        steps = np.abs(weight).max(axis=0) / LARGEST_INTEGER + np.finfo(np.float32).tiny
-        rounded, step, zero = op.several(3, "DynamicQuantizeLinear", x)
-        product = op(
-            "MatMulInteger",
-            rounded,
-            np.rint(linear.weight / steps[:, None]).astype(np.int8).T,
-            zero,
+            return op("Add", op("MatMul", x, weight.T), bias)
+        steps = np.abs(weight).max(axis=1) / LARGEST_INTEGER + LEAST_RANGE
+        integers = np.rint(weight / steps[:, None]).astype(np.int8).T
+        # Each token gets the whole range, as a few are far larger than the rest.
+        ranges = op("Add", op("ReduceMax", op("Abs", x), [-1]), LEAST_RANGE)
+        rounded, step, zero = op.several(
+            3, "DynamicQuantizeLinear", op("Div", x, ranges)
         )
-        scaled = op("Mul", op.cast(product, np.float32), op("Mul", step, steps))
-        return op("Add", scaled, linear.bias)
+        product = op.cast(op("MatMulInteger", rounded, integers, zero), np.float32)
+        scaled = op("Mul", product, op("Mul", step, steps))
+        return op("Add", op("Mul", scaled, ranges), bias)
 
     def _norm(self, x: str, name: str) -> str:
         epsilon = self._settings.get("layer_norm_eps", 1e-6)

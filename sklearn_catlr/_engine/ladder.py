@@ -33,6 +33,7 @@ SHARED_FACTORS = 2
 # Where to start and when to climb. Prices are in steps.
 FREE_PRICE, PRICE_A_REDUNDANCY, HIGHEST_FIRST_PRICE = 2.5, 4, 25
 EXACT_PRICE = 6  # up to it, a small job has the best method at once
+SMALL_JOB_PRICE = 2
 UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
 FEWEST_PASSES = 4  # on a rung, from which to judge its pace
@@ -140,7 +141,7 @@ def ladder_for(job: Job) -> tuple[Method, ...]:
             rungs.append(method)
     if job.is_small and rungs and rungs[0].price <= EXACT_PRICE:
         # At one price, so that weighted rows and repeated ones take the same steps.
-        return (rungs[0]._replace(price=FREE_PRICE),)
+        return (rungs[0]._replace(price=SMALL_JOB_PRICE),)
     return diagonal, *reversed(rungs)
 
 
@@ -167,7 +168,7 @@ def working_ladder(
         joint = _joint(job, size, float32)
         rungs.append(joint._replace(price=1 + (joint.price - 1) / STEPS_A_LASSO))
     if job.is_small and rungs[-1].price <= EXACT_PRICE:
-        return (rungs[-1]._replace(price=FREE_PRICE),)
+        return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)
     return tuple(rungs)
 
 

@@ -27,6 +27,7 @@ from .rules.proximal_newton import ProximalNewton
 from .rules.quasi_newton import QuasiNewton
 from .rules.streaming import Streaming
 from .stream import StreamState
+from .threads import hold_blas
 
 
 def job_of(X: Matrix, n_outputs: int) -> plan.Job:
@@ -139,7 +140,8 @@ class Relay:
             objective = replace(objective, data=data, dtype=data.dtype)
         if self._hessian is None:
             is_smooth = objective.penalty.is_smooth
-            self._hessian = Hessian(objective) if is_smooth else WorkingSet(objective)
+            with hold_blas():  # or its threads would go on spinning on our cores
+                self._hessian = (Hessian if is_smooth else WorkingSet)(objective)
         else:
             self._hessian.hand_over(is_alike)
         to_weights = reduced.to_weights if reduced else np.asarray
