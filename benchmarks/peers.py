@@ -193,7 +193,9 @@ def _climb(pipe: Connection, path: Path, best: float, ladder: Ladder) -> None:
         megabytes = memory() - before
         gap = task.objective(model)[0] / best - 1
         done = gap <= PEER_GAP and (solver != "ours" or setting == settings[-1])
-        for _ in range(min(REPEATS, int(REPEAT_SECONDS / time)) if done else 0):
+        # The first run may have compiled something, so even a slowish one is repeated.
+        n_repeats = min(REPEATS, max(int(time < 2), int(REPEAT_SECONDS / time)))
+        for _ in range(n_repeats if done else 0):
             time = min(time, seconds(fit))
         pipe.send(Run(time, gap, megabytes))
         gaps.append(gap)

@@ -11,8 +11,6 @@ from sklearn.model_selection import BaseCrossValidator, ParameterGrid, check_cv
 from sklearn.utils import assert_all_finite
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
-    MethodMapping,
-    process_routing,
 )
 from sklearn.utils.validation import check_is_fitted
 
@@ -32,10 +30,9 @@ from .scorers import (
     Metadata,
     Scoring,
     as_scorer,
-    by_name,
-    is_routing,
     is_several,
-    weights_for,
+    route,
+    router_for,
 )
 from .scoring import HeldOut
 from .trials import WALKED_LOSS, Trials
@@ -193,37 +190,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return where metadata goes: to the splitter, and to each scorer."""
-        router = MetadataRouter(owner=self).add_self_request(self)
-        router.add(
-            splitter=self.cv,
-            method_mapping=MethodMapping().add(caller="fit", callee="split"),
-        )
-        to_score = MethodMapping().add(caller="fit", callee="score")
-        to_score.add(caller="score", callee="score")
-        for name, given in by_name(self._scoring()).items():
-            router.add(**{f"scorer_{name}": as_scorer(given)}, method_mapping=to_score)
-        return router
-
-    def _route(
-        self, method: str, metadata: Metadata
-    ) -> tuple[dict[str, Judge], Metadata]:
-        """Return the scorers with their metadata, and the splitter's."""
-        metadata = {name: each for name, each in metadata.items() if each is not None}
-        routed = process_routing(self, method, **metadata) if is_routing() else None
-        if routed is None and (unknown := set(metadata) - {"sample_weight", "groups"}):
-            raise ValueError(
-                f"To pass {sorted(unknown)} to a scorer, first call "
-                "sklearn.set_config(enable_metadata_routing=True)."
-            )
-        judges = {}
-        for name, given in by_name(self._scoring()).items():
-            scorer = as_scorer(given)
-            if routed is None:
-                own = weights_for(scorer, metadata.get("sample_weight"))
-            else:
-                own = routed[f"scorer_{name}"].score
-            judges[name] = Judge(given, scorer, own)
-        return judges, routed.splitter.get("split", {}) if routed else {}
+        return router_for(self, self._scoring())
 
     def _prepare(
         self,
@@ -282,7 +249,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         """
         grid = list(ParameterGrid(self._grid()))
         metadata |= {"sample_weight": sample_weight, "groups": groups}
-        judges, for_splitter = self._route("fit", metadata)
+        judges, for_splitter = route(self, self._scoring(), "fit", metadata)
         # Bad parameters are refused before any work.
         self._chooser(judges)
         for params in grid:
@@ -342,7 +309,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         score : float
         """
         check_is_fitted(self)
-        judges, _ = self._route("score", {"sample_weight": sample_weight, **metadata})
+        metadata["sample_weight"] = sample_weight
+        judges, _ = route(self, self._scoring(), "score", metadata)
         if self.scoring is None:
             return super().score(X, y, sample_weight)
         judge = judges[self._chooser(judges)]

@@ -6,8 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.metrics import check_scoring
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
 
 Scorer = Callable[..., float | dict[str, float]]
 Scoring: TypeAlias = str | Scorer | Sequence[str] | Mapping[str, str | Scorer]
@@ -71,3 +77,36 @@ class Judge(NamedTuple):
     given: str | Scorer
     scorer: Scorer
     metadata: Metadata
+
+
+def router_for(search: BaseEstimator, scoring: Scoring) -> MetadataRouter:
+    router = MetadataRouter(owner=search).add_self_request(search)
+    to_split = MethodMapping().add(caller="fit", callee="split")
+    router.add(splitter=search.cv, method_mapping=to_split)
+    to_score = MethodMapping().add(caller="fit", callee="score")
+    to_score.add(caller="score", callee="score")
+    for name, given in by_name(scoring).items():
+        router.add(**{f"scorer_{name}": as_scorer(given)}, method_mapping=to_score)
+    return router
+
+
+def route(
+    search: BaseEstimator, scoring: Scoring, method: str, metadata: Metadata
+) -> tuple[dict[str, Judge], Metadata]:
+    """Return the scorers with their metadata, and the splitter's."""
+    metadata = {name: each for name, each in metadata.items() if each is not None}
+    routed = process_routing(search, method, **metadata) if is_routing() else None
+    if routed is None and (unknown := set(metadata) - {"sample_weight", "groups"}):
+        raise ValueError(
+            f"To pass {sorted(unknown)} to a scorer, first call "
+            "sklearn.set_config(enable_metadata_routing=True)."
+        )
+    judges = {}
+    for name, given in by_name(scoring).items():
+        scorer = as_scorer(given)
+        if routed is None:
+            own = weights_for(scorer, metadata.get("sample_weight"))
+        else:
+            own = routed[f"scorer_{name}"].score
+        judges[name] = Judge(given, scorer, own)
+    return judges, routed.splitter.get("split", {}) if routed else {}

@@ -6,7 +6,7 @@ from .._flattener import ImageFlattener
 from ..io import ImageDataset, check_split_target, write_batches
 from .damage import Damage, despite_damage
 from .pixels import read_batches
-from .sources import Source
+from .sources import Source, mention_split
 
 
 def list_for_packing(
@@ -15,6 +15,7 @@ def list_for_packing(
     """Return the photos, once it is clear that they may be written."""
     check_split_target(out, split, overwrite)
     source = source.at_split(split)
+    mention_split(source, split)
     if not source.is_photos:
         raise ValueError(f"{source.path} is no folder or table of photos.")
     listed = source.open(allow_empty=split != "train")
