@@ -16,8 +16,8 @@ from .scores import show_by_class, show_counts, show_scores, show_skipped
 from .terminal import say
 
 PIXELS_COST = (
-    "Without the embed extra, this trains on pixels. On photos of clothes they get 49% "
-    'right, where embeddings get 93%. In a checkout, run: pip install ".[embed]"'
+    "Without the embed extra, this trains on pixels. On photos of clothes they get 36% "
+    'right, where embeddings get 92%. In a checkout, run: pip install ".[embed]"'
 )
 
 
