@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.callback import CallbackContext
+from sklearn.callback import CallbackContext, FitCallback
 from sklearn.model_selection import PredefinedSplit
 
 from .._classifier.classes import ClassWeight
@@ -18,7 +18,7 @@ SEARCH_VALUES = 6e7  # alpha is chosen on a sample of this many values x classes
 FEWEST_ROWS = 3500  # unless they do not fit in memory
 
 
-class _Counter:
+class _Counter(FitCallback):
     """A scikit-learn callback that shows how many alphas have been tried."""
 
     def __init__(self, relabel: Callable[[str], None]) -> None:
