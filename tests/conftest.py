@@ -43,6 +43,11 @@ def cats(real_data):
     ]
 
 
+def skl2onnx_or_skip():
+    reason = "this skl2onnx cannot be imported beside this scikit-learn"
+    return pytest.importorskip("skl2onnx", reason=reason, exc_type=ImportError)
+
+
 def write_photos(root, count, seed=0, names=("cat", "dog")):
     """Noisy pictures in which each class has its own bright colour channel."""
     rng = np.random.default_rng(seed)

@@ -176,9 +176,15 @@ def lasso_optimum(W, X, y, weights, alpha, l1_ratio):
 
 
 def steepest_slope(W, X, y, weights, alpha, l1_ratio):
-    """Return the worst failure of an optimality condition, over the L1 strength."""
+    """Return the worse failure of the two optimality conditions, free of units.
+
+    No slope may pass the threshold, and each weight's own must balance it.
+    """
     A, w = np.column_stack((X - np.median(X, axis=0), np.ones(len(y)))), W[:, :-1]
     V = np.column_stack((w, W[:, -1] + w @ np.median(X, axis=0)))
     smooth = _derivatives(V, A, y, weights)[0][:, :-1] + alpha * (1 - l1_ratio) * w
     pull = smooth / (alpha * l1_ratio)
-    return np.where(w == 0, np.abs(pull) - 1, np.abs(pull + np.sign(w))).max()
+    slack = alpha * l1_ratio * np.abs(w * (pull + np.sign(w))).sum() / weights.sum()
+    return max(
+        np.abs(pull).max() - 1, slack / objective(W, X, y, weights, alpha, l1_ratio)
+    )

@@ -31,6 +31,8 @@ def held_out_losses(X, y, alphas):
     return -grid.fit(X, y).cv_results_["mean_test_score"]
 
 
+# scikit-learn 1.10 renames it, and 1.9 has no other name.
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize(
     "problem",
     [normalised_wine, imbalanced, lambda: load_breast_cancer(return_X_y=True)],

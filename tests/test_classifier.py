@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import plain_loop, seeds, table, tables, weights_of
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.callback import ProgressBar
+from sklearn.callback import FitCallback, ProgressBar
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -263,7 +263,7 @@ def test_a_streams_penalty_is_spread_over_all_its_rows():
         assert_allclose(weights_of(model.partial_fit(X, y, [0, 1])), expected)
 
 
-class StopAtOnce:
+class StopAtOnce(FitCallback):
     def setup(self, estimator, context): ...
 
     def teardown(self, estimator, context): ...

@@ -72,6 +72,8 @@ def test_it_reaches_the_optimum_or_warns_and_seldom_warns(troubles, most_warned)
     assert np.mean(warned) < most_warned
 
 
+# scikit-learn 1.10 renames it, and 1.9 has no other name.
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("k", [2, 3])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
 @pytest.mark.parametrize("intercept", [True, False])

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from conftest import skl2onnx_or_skip
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import table
-from skl2onnx import to_onnx
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -100,6 +100,7 @@ def test_the_command(catlr, photos, tmp_path):
 @pytest.mark.parametrize("kind", [GDLogisticRegression, GDLogisticRegressionCV])
 @pytest.mark.parametrize("zipmap", [False, True])
 def test_skl2onnx_converts_a_pipeline_with_other_steps(k, kind, zipmap):
+    to_onnx = skl2onnx_or_skip().to_onnx
     X, y = table(k=k)
     X, labels = X.astype("f4"), np.array(list("abcd"))[y]
     pipe = make_pipeline(StandardScaler(), kind()).fit(X, labels)

@@ -40,7 +40,7 @@ class FeatureCache:
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._path.touch(0o600)
             self._path.chmod(0o600)  # which also refuses another user's file
-            self._connection = sqlite3.connect(self._path, WAIT_SECONDS)
+            self._connection = sqlite3.connect(self._path, timeout=WAIT_SECONDS)
             # The journal still covers a kill, and the checksums a power cut.
             self._connection.execute("PRAGMA synchronous = OFF")
             self._connection.execute(

@@ -53,7 +53,7 @@ class Score(NamedTuple):
         """Yield each class's name, count, recall and precision, which may be NaN."""
         names = np.union1d(self.truth, self.predicted)
         precisions, recalls, _, counts = precision_recall_fscore_support(
-            self.truth, self.predicted, labels=names, zero_division=np.nan
+            self.truth, self.predicted, labels=names, average=None, zero_division=np.nan
         )
         return zip(names, map(int, counts), recalls, precisions, strict=True)
 
