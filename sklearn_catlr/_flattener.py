@@ -1,7 +1,7 @@
 """Images to rows of pixels."""
 
 from copy import copy
-from itertools import pairwise, product
+from itertools import product
 from math import prod
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._engine.threads import thread_map, threads_allowed
+from ._engine.threads import even_runs, thread_map, threads_allowed
 from ._images.batches import (
     Batch,
     Images,
@@ -31,14 +31,13 @@ from ._support.memory import batch_length
 
 def _divide(pixels: np.ndarray, white: float, out: np.ndarray) -> None:
     n_threads = min(threads_allowed(), len(out)) if out.size > 2**19 else 1
-    edges = np.linspace(0, len(out), n_threads + 1).astype(int)
 
     def divide(rows: slice) -> None:
         target = out[rows].reshape(pixels[rows].shape)
         np.divide(pixels[rows], white, out=target, dtype=out.dtype)
 
     with thread_map(n_threads) as run:
-        list(run(divide, [slice(*pair) for pair in pairwise(edges)]))
+        list(run(divide, even_runs(len(out), n_threads)))
 
 
 class ImageFlattener(ImageTransformer):

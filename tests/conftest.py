@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from photo_job import QUICK
 from PIL import Image
 from safetensors.numpy import save_file
 
@@ -142,3 +143,9 @@ def embedded(monkeypatch):
         OnnxNetwork, "__call__", lambda n, x: counts.append(len(x)) or embed(n, x)
     )
     return counts
+
+
+@pytest.fixture
+def pixel_model(catlr, photos, tmp_path):
+    assert catlr("train", photos, *QUICK, "-o", tmp_path / "model.h5")[0] == 0
+    return tmp_path / "model.h5"

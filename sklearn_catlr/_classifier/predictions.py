@@ -48,7 +48,7 @@ def _probabilities(Z: np.ndarray) -> np.ndarray:
     return activate(np.concatenate((-Z, Z)) if len(Z) == 1 else Z).T
 
 
-def _log_probabilities(Z: np.ndarray) -> np.ndarray:
+def log_probabilities(Z: np.ndarray) -> np.ndarray:
     return (log_expit(np.concatenate((-Z, Z))) if len(Z) == 1 else log_softmax(Z, 0)).T
 
 
@@ -136,4 +136,4 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         -------
         log_probabilities : ndarray of shape (n_samples, n_classes)
         """
-        return self._from_logits(X, _log_probabilities)
+        return self._from_logits(X, log_probabilities)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
 import joblib
+import numpy as np
 import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that the controller sees it)
 from threadpoolctl import ThreadpoolController
 
@@ -93,6 +95,12 @@ def blas_for(work: float) -> AbstractContextManager[None]:
     # In a container, BLAS counts the host's cores.
     allowed = threads_allowed()
     return hold_blas(allowed) if _blas_limit() > allowed else nullcontext()
+
+
+def even_runs(count: int, n_threads: int) -> list[slice]:
+    """Return a run of rows for each thread."""
+    edges = np.linspace(0, count, n_threads + 1).astype(int)
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 class Workers:

@@ -7,13 +7,16 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_expit, log_softmax
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from .._classifier import GDLogisticRegression
-from .._classifier.predictions import class_indices, fitted_attributes
+from .._classifier.predictions import (
+    class_indices,
+    fitted_attributes,
+    log_probabilities,
+)
 from .._engine.data.blocks import linear
 from .._engine.threads import blas_for
 from .._support.arrays import Matrix, MatrixLike
@@ -31,10 +34,7 @@ def _is_right(Z: np.ndarray, y: np.ndarray, dtype: type) -> np.ndarray:
 
 
 def _log_chance(Z: np.ndarray, y: np.ndarray, dtype: type) -> np.ndarray:
-    if len(Z) == 1:
-        logs = log_expit(Z[0] * (2 * y - 1))
-    else:
-        logs = log_softmax(Z, axis=0)[y, np.arange(len(y))]
+    logs = log_probabilities(Z)[np.arange(len(y)), y]
     return logs.clip(np.log(np.finfo(dtype).eps))  # as scikit-learn does
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.data.base import CONSTANT_VARIANCE
 from .fits import Setting
 from .folds import Fold
 
@@ -13,7 +14,6 @@ ROUNDING_UP = 1.06  # more than rounding to two digits can take away
 MOST_STRIDES = 60  # in each direction
 FIRST_ALPHA = 1 / 3  # of the columns' total variance: the best is seldom far from it
 FREEING_ALPHA = 0.01  # of a column's sum of squares: a weaker penalty hardly holds it
-CONSTANT_VARIANCE = 1e-13  # of a column's mean square
 # Changes of the loss, as shares of it. Luck moves it by about one row's part.
 GAIN, LEAST_GAIN = 1e-3, 1e-4
 RISE, RISE_IN_ROWS = 0.01, 5

@@ -23,7 +23,12 @@ _IMAGES |= {
 _LABELS = {"y", "label", "labels", "target", "targets"}
 _CLASSES = {"classes", "classnames", "categories"}
 _FILLER = {"set", "list", "class", "names", "orig", ""}
-SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+SPLIT_NAMES = {
+    "train": {"train", "training"},
+    "val": {"val", "valid", "validation", "dev"},
+    "test": {"test", "testing"},
+}
+SPLITS = {name for names in SPLIT_NAMES.values() for name in names}
 _COURSE_KEY = re.compile(r"(\w+)_set_([xy])")
 
 

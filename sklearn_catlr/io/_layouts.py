@@ -13,13 +13,8 @@ from ._folder import (
     mention_skipped,
     shared_subfolders,
 )
+from ._h5_layout import SPLIT_NAMES
 from ._named import list_by_names
-
-_SPLIT_NAMES = {
-    "train": {"train", "training"},
-    "val": {"val", "valid", "validation", "dev"},
-    "test": {"test", "testing"},
-}
 
 
 def list_folder(
@@ -56,7 +51,7 @@ def split_folders(root: StrPath) -> dict[str, Path]:
     )
     for folder in folders:
         words = re.findall("[a-z]+", folder.name.lower())
-        splits = {split for split, names in _SPLIT_NAMES.items() if names & set(words)}
+        splits = {split for split, names in SPLIT_NAMES.items() if names & set(words)}
         is_nested = any(entry.is_dir() for entry in entries_of(folder))
         if len(splits) == 1 and (len(words) == 1 or is_nested):  # not "test_tube"
             found[splits.pop()].append(folder)
@@ -69,4 +64,4 @@ def split_folders(root: StrPath) -> dict[str, Path]:
                 f"{first} and {others[0]} could both be the {split} split. Pass them "
                 "as DATA and --test."
             )
-    return {split: found[split][0] for split in _SPLIT_NAMES if split in found}
+    return {split: found[split][0] for split in SPLIT_NAMES if split in found}

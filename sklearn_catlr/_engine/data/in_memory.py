@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from .. import plan
-from ..threads import Map, thread_map, threads_allowed
+from ..threads import Map, even_runs, thread_map, threads_allowed
 from .base import Data, Sums, Term, add_up
 from .blocks import Rows
 
@@ -26,8 +25,8 @@ class InMemory(Data):
         if n_threads == 1 or (n_threads := min(n_threads, threads_allowed())) == 1:
             yield
             return
-        edges = np.linspace(0, self.job.n_samples, n_threads + 1).astype(int)
-        self._shards = [self.rows.part(*pair) for pair in pairwise(edges)]
+        runs = even_runs(self.job.n_samples, n_threads)
+        self._shards = [self.rows.part(run.start, run.stop) for run in runs]
         try:
             with thread_map(n_threads) as self._map:
                 yield

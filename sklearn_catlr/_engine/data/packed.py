@@ -1,13 +1,12 @@
 """Pixels held as bytes, of which a pass reads an eighth as much as of floats."""
 
 import sys
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import plan
-from ..threads import thread_map, threads_allowed
+from ..threads import even_runs, thread_map, threads_allowed
 from .blocks import Block
 
 DIVISORS = (255.0, 1.0)
@@ -83,14 +82,10 @@ def _bytes_of(X: np.ndarray, divisor: float) -> np.ndarray | None:
     if X.dtype == np.uint8:
         return np.ascontiguousarray(X)
     Q, n_threads = np.empty(X.shape, np.uint8), threads_allowed()
-    edges = np.linspace(0, len(X), n_threads + 1).astype(int)
     with thread_map(n_threads) as run:
-        shards = [slice(*pair) for pair in pairwise(edges)]
-        return (
-            Q
-            if all(run(lambda rows: pack(X[rows], divisor, Q[rows]), shards))
-            else None
-        )
+        shards = even_runs(len(X), n_threads)
+        is_exact = all(run(lambda rows: pack(X[rows], divisor, Q[rows]), shards))
+    return Q if is_exact else None
 
 
 def packed(job: plan.Job, X: np.ndarray, n_passes: int) -> PackedBlock | None:
