@@ -17,7 +17,7 @@ from .terminal import say
 
 PIXELS_COST = (
     "Without the embed extra, this trains on pixels. On photos of clothes they get 36% "
-    'right, where embeddings get 92%. In a checkout, run: pip install ".[embed]"'
+    'right, where embeddings get 93%. In a checkout, run: pip install ".[embed]"'
 )
 
 
