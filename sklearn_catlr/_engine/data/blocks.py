@@ -14,13 +14,23 @@ Columns = np.ndarray | slice
 ALL = slice(None)
 # A matrix product first repacks X, which takes longer than reading it a few times.
 FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
+FEW_SPARSE_OUTPUTS = 4  # SciPy takes this many one by one as fast as together
 FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 
 
-def _dot(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
+def _with_rows(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
+    """Return ``a @ X.T``."""
+    if isinstance(X, np.ndarray):
+        return _dot(a, X.T)
+    if len(a) > FEW_SPARSE_OUTPUTS:
+        return (X @ a.T).T
+    return np.array([X @ row for row in a])
+
+
+def _dot(a: np.ndarray, X: np.ndarray) -> np.ndarray:
     # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
-    if not (isinstance(X, np.ndarray) and X.flags.forc):
+    if not X.flags.forc:
         return a @ X
     if len(a) > FEW_OUTPUTS:
         return a.dot(X) if a.flags.forc else a @ X
@@ -39,7 +49,7 @@ def linear(
     """Return the logits, of shape (outputs, samples)."""
     if X.dtype == np.uint8:  # NumPy would cast it whole
         return Block(X).logits_in(np.column_stack((w, b)), w.dtype)
-    Z = _dot(w, X.T)
+    Z = _with_rows(w, X)
     if Z.itemsize < b.itemsize:
         return Z + b[:, None]
     Z += b[:, None]
@@ -62,9 +72,13 @@ class Block:
         w = weights[:, :-1].astype(self.X.dtype, copy=False)
         return linear(self.X, w, weights[:, -1])
 
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """Return each column's sum, under each row of sample weights."""
+        return _dot(weights, self.X)
+
     def gradient(self, dZ: np.ndarray) -> np.ndarray:
         gradient = np.empty((len(dZ), self.X.shape[1] + 1), dZ.dtype)
-        gradient[:, :-1] = _dot(dZ.astype(self.X.dtype, copy=False), self.X)
+        gradient[:, :-1] = self.sums(dZ.astype(self.X.dtype, copy=False))
         gradient[:, -1] = np.add.reduce(dZ, axis=1)
         return gradient
 
@@ -111,6 +125,13 @@ class SparseBlock(Block):
         part.has_canonical_format = True  # or SciPy may sort the user's data in place
         return SparseBlock(part)
 
+    @cached_property
+    def _columns(self) -> sparse.csc_array:
+        return self.X.T  # a view, but SciPy checks it as long as a small product takes
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        return _with_rows(weights, self._columns)
+
     def _with_values(self, values: np.ndarray) -> "SparseBlock":
         """Return other values in the same places. SciPy would copy the places too."""
         X = copy(self.X)
@@ -133,7 +154,7 @@ class SparseBlock(Block):
         return (chosen if isinstance(columns, slice) else chosen[:, columns]).toarray()
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
-        return weights @ self._with_values(np.square(self.X.data, dtype=float)).X
+        return self._with_values(np.square(self.X.data, dtype=float)).sums(weights)
 
 
 def as_block(X: "np.ndarray | sparse.csr_array") -> Block:

@@ -148,7 +148,7 @@ def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Mom
 def diagonal_moments(curvature: Curvature, rows: Rows) -> Moments:
     """Return moments about zero over all the rows: a sample would miss rare columns."""
     s = curvature.of(rows).astype(float)
-    first, squares = map(np.ascontiguousarray, (s @ rows.X.X, rows.X.squares(s)))
+    first, squares = map(np.ascontiguousarray, (rows.X.sums(s), rows.X.squares(s)))
     return Moments(s.sum(axis=1), first, squares, np.zeros(0))
 
 
