@@ -27,10 +27,12 @@ from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
 import sklearn_catlr
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import ladder, plan
+from sklearn_catlr._engine.hessian.working_set import WorkingSet
 from sklearn_catlr.io import load_model, save_model
 
 
@@ -172,6 +174,38 @@ def test_the_search_goes_down_from_where_every_weight_is_zero(k):
     assert second.fit(X, y).coef_.any()
     assert search.best_params_["l1_ratio"] == 1
     assert alphas.min() < search.best_params_["alpha"] < alphas.max()
+
+
+@pytest.mark.parametrize("shape", [(4000, 150), (120, 3000)])
+def test_folds_that_share_a_working_set_reach_their_own_optima(shape):
+    (X, y), alphas = table(*shape), [8, 4, 2]
+    options = {"scoring": "neg_log_loss", "cv": 3}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The best alpha")
+        search = GDLogisticRegressionCV(alphas=alphas, l1_ratios=[1], **options)
+        search.fit(X, y)
+    alone = GridSearchCV(GDLogisticRegression(l1_ratio=1), {"alpha": alphas}, **options)
+    scores = [each.cv_results_["mean_test_score"] for each in (search, alone.fit(X, y))]
+    assert_allclose(*scores, rtol=1e-4)
+
+
+def test_a_path_estimates_fewer_hessians_than_it_makes_fits():
+    with patch.object(
+        WorkingSet, "refresh", autospec=True, side_effect=WorkingSet.refresh
+    ) as refresh:
+        search = GDLogisticRegressionCV(l1_ratios=[1]).fit(*table(4000, 150))
+    assert refresh.call_count < search.n_splits_ * len(search.cv_results_["params"])
+
+
+def test_a_weight_outside_the_working_set_is_soon_let_in():
+    """The last column pulls only once the first, which is mostly it, has a weight."""
+    rng = np.random.default_rng(0)
+    signal, X = rng.normal(size=3000), rng.normal(size=(3000, 400))
+    X[:, 0] = signal + X[:, -1]
+    y = (signal + rng.logistic(size=3000) > 0).astype(int)
+    model = GDLogisticRegression(alpha=120, l1_ratio=1).fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [0, 399]
+    assert model.n_iter_ <= 6
 
 
 SCRIPT = """

@@ -42,6 +42,7 @@ STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 # Working sets.
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
 STEPS_A_LASSO = 8
+SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
 
 
@@ -179,6 +180,12 @@ def first_width(job: Job) -> int:
     products = FIRST_WIDTH_PRICE * job.step_work * FLOAT32_PRODUCTS_A_READ
     affordable = (products / ROWS_A_DIRECTION / job.n_outputs) ** (1 / 3)
     return int(max(NARROWEST, min(affordable, job.n_samples / ROWS_A_FIRST_COLUMN)))
+
+
+def is_worth_sharing(job: Job) -> bool:
+    """Tell whether a working set of every column, which any fold can use, is cheap."""
+    is_narrow = job.n_features <= SHARED_WIDENING * first_width(job)
+    return is_narrow and job.n_outputs == 1 and job.form is not Form.SPARSE
 
 
 def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:

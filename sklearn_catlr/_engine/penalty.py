@@ -3,6 +3,10 @@
 import numpy as np
 
 
+def _signs(w: np.ndarray) -> np.ndarray:
+    return np.subtract(w > 0, w < 0, dtype=float)  # `np.sign` stumbles at each zero
+
+
 class Ridge:
     """``strength / 2 * |w|**2``, for each of several models.
 
@@ -51,8 +55,8 @@ class Ridge:
         """Return what a step adds to the part that is not smooth."""
         return 0.0
 
-    def gap_bound(self, w: np.ndarray, dw: np.ndarray) -> float:
-        """Return the most that ``w`` can gain, by the penalty's curvature."""
+    def gap_bound(self, dw: np.ndarray) -> float:
+        """Return the most that these slopes can gain, by the penalty's curvature."""
         return float(np.vdot(dw, dw)) / self.curvature / 2 if self.curvature else np.inf
 
 
@@ -66,9 +70,7 @@ class ElasticNet(Ridge):
     ) -> None:
         super().__init__(strength * (1 - l1_ratio), n_outputs)
         self._thresholds, self.is_zero = (strength * l1_ratio).repeat(n_outputs), False
-        self.threshold = float(
-            self._thresholds[0]
-        )  # the slope that holds a weight at 0
+        self.threshold = float(self._thresholds[0])  # the slope that a zero withstands
 
     def value(self, w: np.ndarray) -> np.ndarray:
         kinked = self._by_model(self._thresholds * np.abs(w).sum(axis=1))
@@ -80,19 +82,14 @@ class ElasticNet(Ridge):
 
     def kinked_change(self, w: np.ndarray, step: np.ndarray) -> float:
         # With no subtraction where the sign holds, a small change keeps its digits.
-        moved = w + step
-        change = np.where(moved * w > 0, np.sign(w) * step, np.abs(moved) - np.abs(w))
-        return self.threshold * float(change.sum())
+        moved, signs = w + step, _signs(w)
+        crossed = np.abs(moved) - signs * moved
+        return self.threshold * float(np.vdot(signs, step) + crossed.sum())
 
     def unbalanced(self, w: np.ndarray, dw: np.ndarray) -> np.ndarray:
         """Return the size of each slope that the penalty does not hold. At best, 0."""
-        at_zero = np.maximum(np.abs(dw) - self.threshold, 0)
-        return np.where(w == 0, at_zero, np.abs(dw + np.copysign(self.threshold, w)))
-
-    def gap_bound(self, w: np.ndarray, dw: np.ndarray) -> float:
-        return (
-            super().gap_bound(w, self.unbalanced(w, dw)) if self.curvature else np.inf
-        )
+        pulled = np.abs(dw + self.threshold * _signs(w))
+        return np.maximum(pulled - self.threshold * (w == 0), 0)
 
     def slope_bound(self, w: np.ndarray, dw: np.ndarray, cost: float) -> float:
         """Return the most that ``w`` can gain on its tangent plane.

@@ -27,10 +27,14 @@ class Quadratic:
         self.diagonal = diagonal * (1 + jitter) + LEAST_CURVATURE
         own = np.arange(self.head)
         blocks[:, own, own] = self.diagonal[:, : self.head]
-        self.curvatures = self.diagonal.copy()  # the diagonal of the whole
         n_pairs = max(2, min(MOST_PAIRS, int(VECTOR_BYTES / 16 / diagonal.size)))
         self._room = 2 * n_pairs
-        self.vectors, self.rank = np.empty((*diagonal.shape, 0)), 0
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all that `learn` has added."""
+        self.curvatures = self.diagonal  # the diagonal of the whole
+        self.vectors, self.rank = np.empty((*self.diagonal.shape, 0)), 0
 
     @property
     def signs(self) -> np.ndarray:

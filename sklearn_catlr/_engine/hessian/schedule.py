@@ -8,7 +8,7 @@ CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate, then dam
 FIRST_DAMPING, LAST_DAMPING = 1e-3, 1e-9  # relative to the cost
 DAMPING_GROWTH, DAMPING_DECAY, MOST_DAMPING = 10, 0.2, 0.1
 OUTDATING_GAIN = 0.02  # of the cost
-BLOCKLESS_GAIN = 0.5  # a diagonal or a sketch is so rough that it hardly ages
+DIAGONAL_GAIN = 0.5  # a diagonal is so rough that it ages slowly
 STEPS_A_PRICE = 0.5  # an estimate serves at least this long
 ROUGH_STEPS = 6  # and a rough one at least this long, as L-BFGS must first mend it
 OLD_AGE = 3  # times its price
@@ -92,8 +92,8 @@ class Schedule:
         elif self.damping and paid_off:
             self.damping *= DAMPING_DECAY if self.damping > LAST_DAMPING * cost else 0
         else:
-            has_blocks = self.method.head and self.method.rank is None
-            gain = OUTDATING_GAIN if has_blocks else BLOCKLESS_GAIN
+            is_diagonal = not self.method.head or self.method.rank == 0
+            gain = DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN
             self.is_stale = paid_off and self._gained > gain * cost
 
     def renewed(self, cost: float) -> None:

@@ -3,7 +3,14 @@
 import numpy as np
 
 from ..data.moments import Curvature, Sampling, stride_for
-from ..ladder import Classes, Method, first_width, widest_block, working_ladder
+from ..ladder import (
+    Classes,
+    Method,
+    first_width,
+    is_worth_sharing,
+    widest_block,
+    working_ladder,
+)
 from ..objective import Objective
 from ..plan import Form
 from .preconditioner import LEAST_MASS, Spread
@@ -34,7 +41,7 @@ class WorkingSet:
     def __init__(self, objective: Objective) -> None:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
         self._first_width = min(first_width(job), job.n_features)
-        self._float32 = not job.is_small
+        self._float32, self._is_shared = not job.is_small, False
         self.schedule = Schedule((), 0, None)
         self._means = np.zeros((job.n_outputs, job.n_features))
         if self._fit_intercept and job.form is not Form.SPARSE:
@@ -42,8 +49,14 @@ class WorkingSet:
                 self._means += objective.data.rough_moments[0]
 
     def hand_over(self, is_alike: bool) -> None:
-        """Begin another descent. It has other zeros, so only the rung is kept."""
-        self.schedule.hand_over(is_outdated=True)
+        """Begin another descent, whose penalty may be like the last one's."""
+        if not self._is_shared:  # it may widen, and then each rung has another price
+            self.schedule, self._is_shared = Schedule((), 0, None), True
+        elif is_alike and "quadratic" in vars(self):
+            self.schedule.hand_over(is_outdated=False)
+            self.quadratic.forget()
+        else:
+            self.schedule.hand_over(is_outdated=True)
 
     def centred(self, gradient: np.ndarray) -> np.ndarray:
         """Return the gradient with that of ``w`` as if the intercept were settled."""
@@ -95,6 +108,8 @@ class WorkingSet:
         widths = n_near.clip(1, np.maximum(2 * n_used, n_used + self._first_width))
         if job.is_small:
             widths = np.maximum(widths, self._first_width)
+        elif self._is_shared and is_worth_sharing(job):
+            widths = np.full(k, job.n_features)
         room = widest_block(1, self._float32) - k
         size = widths.sum() if n_used.sum() + k >= room else min(widths.sum(), room)
         schedule, width = self.schedule, int(widths.max())

@@ -1,6 +1,7 @@
 """The automatic rule under L1: to the minimum of a quadratic model plus the penalty."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,19 @@ from ..optimize import Stop
 from ..penalty import ElasticNet
 from .automatic import Automatic
 from .lasso import Lasso
-from .line_search import Found
+from .line_search import Found, Point
 
 # The lasso's only bound is near the root of the gap: meeting it doubles the digits.
 SLOPE_TOL = 0.1  # times the root of `tol`
+
+
+class Slopes(NamedTuple):
+    """A point's gradient, as the working set and the penalty see it."""
+
+    point: Point
+    centred: np.ndarray
+    unbalanced: np.ndarray
+    bound: float  # on the gap
 
 
 class ProximalNewton(Automatic):
@@ -30,14 +40,28 @@ class ProximalNewton(Automatic):
         self._working, self._penalty = working, objective.penalty
         self._is_small = objective.data.job.is_small
         self._has_exact_zeros = True  # a shortened step stops short of them
+        self._has_learnt = True
+        self._known: Slopes | None = None
+
+    def _slopes(self) -> Slopes:
+        """Return those at the present point. On wide data they are much of a step."""
+        if self._known is None or self._known.point is not self._point:
+            weights, cost, gradient = self._point
+            centred = self._working.centred(gradient)
+            unbalanced = self._penalty.unbalanced(weights, centred)
+            unbalanced[:, -1] = 0
+            bound = self._penalty.slope_bound(weights[:, :-1], centred[:, :-1], cost)
+            if not self._penalty.curvature:
+                bound *= min(1, np.sqrt(self._tol) / SLOPE_TOL)
+            bound = min(bound, self._penalty.gap_bound(unbalanced))
+            self._known = Slopes(self._point, centred, unbalanced, bound)
+        return self._known
 
     def _propose(self, is_thorough: bool = False) -> None:
-        working, (weights, _, gradient) = self._working, self._point
-        start, slope = (
-            working.inside(weights),
-            working.inside(working.centred(gradient)),
-        )
-        start *= working.is_weight  # the intercepts' coordinates are measured from here
+        working = self._working
+        # The intercepts' coordinates are measured from here.
+        start = working.inside(self.position) * working.is_weight
+        slope = working.inside(self._slopes().centred)
         thresholds = self._penalty.threshold * working.is_weight
         lasso = Lasso(working.quadratic, start, slope, thresholds)
         end, self._estimated_gap = lasso.solve(is_thorough or self._is_small)
@@ -45,42 +69,33 @@ class ProximalNewton(Automatic):
         self._direction = working.direction(self._step_inside)
 
     def _refresh(self) -> None:
-        weights, cost, gradient = self._point
-        pulls = (
-            np.abs(self._working.centred(gradient)[:, :-1]) / self._penalty.threshold
-        )
-        self._working.refresh(self._objective, weights, cost, pulls)
-        self._has_exact_zeros = True
+        pulls = np.abs(self._slopes().centred[:, :-1]) / self._penalty.threshold
+        self._working.refresh(self._objective, self.position, self._point.cost, pulls)
+        self._has_exact_zeros, self._known = True, None  # the centre has moved
         self._propose()
 
     def _move(self, found: Found) -> None:
-        working, change = self._working, found.end.gradient - self._point.gradient
+        before, self._point = self._slopes().centred, found.end
+        change = self._working.inside(self._slopes().centred - before)
         step = found.length * self._step_inside
-        self._has_learnt = working.quadratic.learn(
-            step, working.inside(working.centred(change))
-        )
-        self._point, self._has_exact_zeros = found.end, found.length == 1
+        self._has_learnt = self._working.quadratic.learn(step, change)
+        self._has_exact_zeros = found.length == 1
         # A direction is dear, and wasted if the estimate is about to be renewed.
         self._direction = None
         if self._bound() <= self._stopping.allowed(found.end.cost):
             self._propose(is_thorough=True)
 
     def _bound(self) -> float:
-        if not self._has_exact_zeros:
-            return np.inf
-        weights, cost, gradient = self._point
-        w, dw = weights[:, :-1], self._working.centred(gradient)[:, :-1]
-        by_slope = self._penalty.slope_bound(w, dw, cost)
-        if not self._penalty.curvature:
-            by_slope *= min(1, np.sqrt(self._tol) / SLOPE_TOL)
-        return min(by_slope, self._penalty.gap_bound(w, dw))
+        return self._slopes().bound if self._has_exact_zeros else np.inf
 
-    def _judge(self, found: Found) -> Stop | None:
-        stop, (weights, _, gradient) = super()._judge(found), self._point
-        slopes = self._penalty.unbalanced(weights, self._working.centred(gradient))
-        slopes[:, -1] = 0
-        is_outgrown = slopes.max() > self._working.inside(slopes).max()
-        self._schedule.is_stale |= (
-            is_outgrown or not self._has_learnt or self._schedule.is_old
-        )
-        return stop
+    def _is_outgrown(self) -> bool:
+        """Tell whether a weight outside the working set pulls harder than any in it."""
+        unbalanced = self._slopes().unbalanced
+        return unbalanced.max() > self._working.inside(unbalanced).max()
+
+    def _step(self) -> Stop | None:
+        schedule = self._schedule
+        if not schedule.is_stale:
+            is_spent = not self._has_learnt or schedule.is_old
+            schedule.is_stale = is_spent or self._is_outgrown()
+        return super()._step()

@@ -61,5 +61,6 @@ class QuasiNewton(Automatic):
         self._aim(solved)
 
     def _bound(self) -> float:
-        dw = self._hessian.centred(self._point.gradient)
-        return self._exact.penalty.gap_bound(self.position[:, :-1], dw)
+        return self._exact.penalty.gap_bound(
+            self._hessian.centred(self._point.gradient)
+        )
