@@ -24,12 +24,13 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
     if (
         type(X) is np.ndarray
         and X.dtype in DENSE_TYPES
-        and not reset
-        and X.shape[1:] == (estimator.n_features_in_,)
-        and len(X)
+        and X.ndim == 2
+        and X.size
+        and (reset or X.shape[1] == estimator.n_features_in_)
         and not hasattr(estimator, "feature_names_in_")
     ):
-        return X  # for one row, the checks below take longer than the prediction
+        estimator.n_features_in_ = X.shape[1]
+        return X  # the checks below take longer than a prediction, or a short fit
     first = X[0] if isinstance(X, list | tuple) and len(X) else 0
     if getattr(X, "ndim", 0) > 2 or np.ndim(first) > 1 or isinstance(first, str):
         raise ValueError(

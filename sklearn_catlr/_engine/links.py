@@ -28,7 +28,7 @@ class Sigmoid:
         with np.errstate(over="ignore"):
             np.exp(A, out=A)
         A += 1
-        return np.reciprocal(A, out=A)
+        return np.divide(1.0, A, out=A)
 
     def margins(self, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return by how much the true class's logit leads each other's."""

@@ -58,8 +58,8 @@ def _cost(link: Link, weights: np.ndarray, dtype: type, rows: Rows) -> Sums:
 
 def _column_sums(stride: int, rows: Rows) -> Sums:
     rows, _ = rows.every(stride)
-    share = rows.share[0]
-    return share @ rows.X.X, rows.X.squares(share), share.sum(keepdims=True)
+    share = rows.share[:1]
+    return rows.X.sums(share)[0], rows.X.squares(share)[0], share.sum(axis=1)
 
 
 def _overlaps(stride: int, means: np.ndarray, units: np.ndarray, rows: Rows) -> Sums:

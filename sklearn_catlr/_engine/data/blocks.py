@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,33 +14,35 @@ Columns = np.ndarray | slice
 ALL = slice(None)
 # A matrix product first repacks X, which takes longer than reading it a few times.
 FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
+THIN_OUTPUTS, LONG_SUM = 60, 64  # such a product is faster with X as the left factor
 FEW_SPARSE_OUTPUTS = 4  # SciPy takes this many one by one as fast as together
 FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
+SQUARED_ENTRIES = 2**16
 
 
 def _with_rows(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
     """Return ``a @ X.T``."""
     if isinstance(X, np.ndarray):
-        return _dot(a, X.T)
+        return product(a, X.T)
     if len(a) > FEW_SPARSE_OUTPUTS:
         return (X @ a.T).T
     return np.array([X @ row for row in a])
 
 
-def _dot(a: np.ndarray, X: np.ndarray) -> np.ndarray:
+def product(a: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Return ``a @ X``, by the calls that are fastest for so few rows of ``a``."""
     # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
     if not X.flags.forc:
         return a @ X
-    if len(a) > FEW_OUTPUTS:
-        return a.dot(X) if a.flags.forc else a @ X
-    if (
-        len(a) > 1
-        and CACHED_ENTRIES[0] < X.size < CACHED_ENTRIES[1]
-        and a.dtype == X.dtype
-    ):
+    if len(a) == 1 or X.size <= CACHED_ENTRIES[0] or a.dtype != X.dtype:
+        return a.dot(X)
+    if len(a) <= FEW_OUTPUTS and X.size < CACHED_ENTRIES[1]:
         return np.array([row.dot(X) for row in a])
-    return a.dot(X)
+    is_thin = len(a) <= THIN_OUTPUTS and len(X) >= LONG_SUM
+    if is_thin and (X.flags.f_contiguous or X.itemsize == 8):
+        return np.ascontiguousarray((X.T @ a.T).T)
+    return a @ X
 
 
 def linear(
@@ -60,7 +62,7 @@ class Block:
     """Dense rows. Products run at their precision, and all else at the weights'."""
 
     def __init__(self, X: np.ndarray) -> None:
-        self.X = X
+        self.X, self.dtype = X, X.dtype  # of the products
 
     def part(self, start: int, stop: int) -> "Block":
         return Block(self.X[start:stop])
@@ -74,11 +76,11 @@ class Block:
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum, under each row of sample weights."""
-        return _dot(weights, self.X)
+        return product(weights, self.X)
 
     def gradient(self, dZ: np.ndarray) -> np.ndarray:
         gradient = np.empty((len(dZ), self.X.shape[1] + 1), dZ.dtype)
-        gradient[:, :-1] = self.sums(dZ.astype(self.X.dtype, copy=False))
+        gradient[:, :-1] = self.sums(dZ.astype(self.dtype, copy=False))
         gradient[:, -1] = np.add.reduce(dZ, axis=1)
         return gradient
 
@@ -96,10 +98,11 @@ class Block:
 
     def every(self, stride: int) -> tuple["Block", int]:
         """Return every so many rows, and the stride that could be taken for free."""
-        return Block(self.X[::stride]), stride
+        return (self if stride == 1 else Block(self.X[::stride])), stride
 
     def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
-        if isinstance(columns, slice):
+        """Return a copy of some entries. ``columns`` that are all, are in order."""
+        if isinstance(columns, slice) or len(columns) == self.X.shape[1]:
             return self.X[rows]
         if len(columns) * FEW_COLUMNS < self.X.shape[1]:
             return self.X[np.ix_(np.arange(len(self.X))[rows], columns)]
@@ -107,7 +110,10 @@ class Block:
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum of squares, under each row of sample weights."""
-        return weights @ np.square(self.X, dtype=float)
+        step = max(len(weights), SQUARED_ENTRIES // self.X.shape[1])
+        runs = (slice(i, i + step) for i in range(0, len(self.X), step))
+        parts = (weights[:, run] @ np.square(self.X[run], dtype=float) for run in runs)
+        return reduce(np.add, parts)
 
 
 class SparseBlock(Block):

@@ -43,11 +43,16 @@ def gram(X: np.ndarray) -> np.ndarray:
         return add_up(run(of_columns, np.array_split(X, n_threads, axis=1)))[0]
 
 
-def combine_rows(amounts: np.ndarray, X: np.ndarray) -> np.ndarray:
-    """Return ``amounts @ X``."""
+def weights_from(amounts: np.ndarray, X: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the weights ``amounts @ X``, with these intercepts."""
     if sparse.issparse(X):
-        return amounts @ X
-    return np.hstack([amounts @ block for block in _column_blocks(X)])
+        return np.column_stack((amounts @ X, b))
+    weights, start = np.empty((len(amounts), X.shape[1] + 1)), 0
+    for block in _column_blocks(X):
+        np.matmul(amounts, block, out=weights[:, start : start + block.shape[1]])
+        start += block.shape[1]
+    weights[:, -1] = b
+    return weights
 
 
 def times_rows(w: np.ndarray, X: np.ndarray) -> np.ndarray:

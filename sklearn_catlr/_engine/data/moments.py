@@ -18,6 +18,7 @@ SAMPLING_LOGITS = 2**20  # rows are drawn within blocks that have this many logi
 CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only costs time
 FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
+ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
 NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
 
 
@@ -96,11 +97,11 @@ def _draw(s: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
 
     Return them, and each group's unbiased weights on them.
     """
+    if fraction >= 1 or not s.any():
+        picked = s.any(axis=0).nonzero()[0]
+        return picked, s if len(picked) == s.shape[1] else s[:, picked]
     totals = s.sum(axis=1)
     scores = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0) @ s
-    if fraction >= 1 or not scores.any():
-        picked = np.flatnonzero(scores)
-        return picked, s if len(picked) == len(scores) else s[:, picked]
     chances = np.minimum(scores * (max(1, fraction * len(scores)) / scores.sum()), 1)
     # Evenly spaced marks on the running total: no randomness, and little variance.
     marks = np.floor(np.cumsum(chances, dtype=float) + 0.5)
@@ -112,7 +113,8 @@ def centred_rows(
     X: Block, picked: np.ndarray, sampling: Sampling, width: int
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """Yield runs of ``picked``, short enough for rows this wide, with their rows."""
-    step = max(FEWEST_DRAWN, DRAWN_ENTRIES // width)
+    entries = min(max(DRAWN_ENTRIES, ROWS_A_SQUARE * width**2), MOST_DRAWN_ENTRIES)
+    step = max(FEWEST_DRAWN, entries // width)
     for start in range(0, len(picked), step):
         run = slice(start, start + step)
         chosen = X.dense_rows(picked[run], sampling.columns)

@@ -18,22 +18,20 @@ class PackedBlock(Block):
 
     def __init__(self, X: np.ndarray, Q: np.ndarray, divisor: float) -> None:
         self.X, self._Q, self._divisor = X, Q, divisor
+        self.dtype = np.dtype(float)  # its sums are no slower for that
 
     def part(self, start: int, stop: int) -> "PackedBlock":
         return PackedBlock(self.X[start:stop], self._Q[start:stop], self._divisor)
 
     def astype(self, dtype: DTypeLike) -> Block:
-        return self  # its sums are in float64, and no slower for that
+        return self
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
         from ..compiled import bytes_times
 
         Z = np.empty((len(weights), len(self._Q)))
-        for w, z in zip(
-            np.divide(weights[:, :-1], self._divisor, dtype=float, order="C"),
-            Z,
-            strict=True,
-        ):
+        scaled = np.divide(weights[:, :-1], self._divisor, dtype=float, order="C")
+        for w, z in zip(scaled, Z, strict=True):
             bytes_times(self._Q, w, z)
         Z += weights[:, -1:]
         return Z
@@ -41,16 +39,14 @@ class PackedBlock(Block):
     def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         return self.logits(weights)
 
-    def gradient(self, dZ: np.ndarray) -> np.ndarray:
+    def sums(self, weights: np.ndarray) -> np.ndarray:
         from ..compiled import times_bytes
 
-        gradient = np.zeros((len(dZ), self._Q.shape[1] + 1))
-        for errors, dw in zip(
-            np.divide(dZ, self._divisor, order="C"), gradient, strict=True
-        ):
-            times_bytes(errors, self._Q, dw[:-1])
-        gradient[:, -1] = dZ.sum(axis=1)
-        return gradient
+        scaled = np.divide(weights, self._divisor, dtype=float, order="C")
+        sums = np.zeros((len(weights), self._Q.shape[1]))
+        for row, total in zip(scaled, sums, strict=True):
+            times_bytes(row, self._Q, total)
+        return sums
 
 
 class _Loading:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from ..threads import hold_blas
-from .gram import combine_rows, gram, times_rows
+from .gram import gram, times_rows, weights_from
 
 GRAM_ROUNDING = 1e-15  # of its trace
 HARMLESS_ROUNDING = 1e-7  # of the least curvature that the objective has
@@ -40,7 +40,7 @@ class RowBasis:
 
     def to_weights(self, coordinates: np.ndarray) -> np.ndarray:
         amounts = self._solve(coordinates[:, :-1], "T")
-        return np.column_stack((combine_rows(amounts, self._X), coordinates[:, -1]))
+        return weights_from(amounts, self._X, coordinates[:, -1])
 
     def _solve(self, rows: np.ndarray, trans: Literal["N", "T"]) -> np.ndarray:
         return solve_triangular(self.square, rows.T, trans, True, check_finite=False).T

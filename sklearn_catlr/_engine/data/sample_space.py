@@ -7,7 +7,8 @@ samples x samples whatever the number of features.
 
 import numpy as np
 
-from .gram import combine_rows, gram, times_rows
+from .blocks import product
+from .gram import gram, times_rows, weights_from
 
 CACHE_LINE = 8  # float64 values
 
@@ -59,7 +60,9 @@ class SampleSpace:
         return padded
 
     def logits(self, amounts: np.ndarray) -> np.ndarray:
-        return amounts.dot(self._to_logits)
+        if len(amounts) == 1:  # even one more call would show in so short a step
+            return amounts.dot(self._to_logits)
+        return product(amounts, self._to_logits)
 
     def gradient(self, dZ: np.ndarray) -> np.ndarray:
         return dZ  # `dZ X` is the combination of rows with these amounts
@@ -75,7 +78,8 @@ class SampleSpace:
         return np.vecdot(w, Z - Z[:, -1:])
 
     def to_weights(self, amounts: np.ndarray) -> np.ndarray:
-        w = combine_rows(amounts[:, : len(self._X)], self._X)
+        of_rows, b = amounts[:, : len(self._X)], amounts @ self._intercepts
+        weights = weights_from(of_rows, self._X, b)
         if len(self._w0):
-            w += amounts[:, self._extra] @ self._w0
-        return np.column_stack((w, amounts @ self._intercepts))
+            weights[:, :-1] += amounts[:, self._extra] @ self._w0
+        return weights
