@@ -17,7 +17,7 @@ from ._images.batches import (
     Images,
     Item,
     arrays_in,
-    as_batch,
+    as_batch_anywhere,
     is_image_shape,
     refuse_lone_image,
     to_rgb,
@@ -26,6 +26,8 @@ from ._images.reader import DEFAULT_SIZE, check_size
 from ._images.transformer import ImageTransformer
 from ._support.advice import advice
 from ._support.arrays import Dense, is_dask
+from ._support.devices import Array, device_of, is_foreign
+from ._support.dispatch import OnDevices, answering_device, workable
 from ._support.memory import batch_length
 
 
@@ -40,7 +42,7 @@ def _divide(pixels: np.ndarray, white: float, out: np.ndarray) -> None:
         list(run(divide, even_runs(len(out), n_threads)))
 
 
-class ImageFlattener(ImageTransformer):
+class ImageFlattener(ImageTransformer, OnDevices):
     """Turn images into rows of pixels scaled to 0..1.
 
     It takes an array with one image a row (2-D counts as already flat), a Dask array,
@@ -85,9 +87,12 @@ class ImageFlattener(ImageTransformer):
         self.scale = scale
         self.dtype = dtype
 
+    def _batch(self, X: Images) -> Batch:
+        return as_batch_anywhere(X)
+
     def _shape_of(self, batch: Batch) -> tuple[int, ...]:
         arrays = arrays_in(batch)
-        shape = arrays[0].shape[1:] if arrays else (*DEFAULT_SIZE, 3)
+        shape = tuple(arrays[0].shape[1:]) if arrays else (*DEFAULT_SIZE, 3)
         if self.size is None:
             return shape
         if not is_image_shape(shape):
@@ -102,6 +107,7 @@ class ImageFlattener(ImageTransformer):
             raise ValueError(f"dtype must be float32 or float64, got {self.dtype!r}.")
         self.image_shape_ = self._shape_of(batch)
         self.__dict__.pop("feature_names_in_", None)
+        self._where_fitted = answering_device(X).put(np.zeros(0))
         if len(self.image_shape_) == 1:
             validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = prod(self.image_shape_)
@@ -173,6 +179,17 @@ class ImageFlattener(ImageTransformer):
             _divide(self._read(batch), 255, out)
         return out
 
+    def _flatten_on_device(self, batch: Array) -> Array:
+        if not self._is_fitted_shape(shape := tuple(batch.shape[1:])):
+            raise ValueError(
+                f"Images on a device are not resized. Bring these from {shape} to "
+                f"{self.image_shape_} there, or move them to the CPU."
+            )
+        xp, white = device_of(batch), self._ranges.white(batch)
+        rows = xp.cast(xp.reshape(batch, (batch.shape[0], -1)), self.dtype, copy=True)
+        rows /= white
+        return rows
+
     def transform(self, X: Images) -> np.ndarray:
         """Flatten and scale the images; lazily, if they are a Dask array.
 
@@ -185,16 +202,19 @@ class ImageFlattener(ImageTransformer):
         rows : ndarray of shape (n_images, height * width * channels)
         """
         check_is_fitted(self, "image_shape_")
-        batch = as_batch(X)
+        self._require_device(getattr(self, "_where_fitted", None), X, "transform")
+        batch = self._batch(X)
         if isinstance(batch, list):
             self._check_items(batch)
             return self._flatten(batch)
         if batch.ndim == 2 and len(self.image_shape_) == 1:
             validate_data(self, X, reset=False, skip_check_array=True)
         refuse_lone_image(batch, self.image_shape_)
-        self._check_shape(batch.shape[1:], "Each image")
+        self._check_shape(tuple(batch.shape[1:]), "Each image")
+        if is_foreign(batch):
+            return self._flatten_on_device(batch)
         if not is_dask(batch):
-            return self._flatten(batch)
+            return answering_device(X).put(self._flatten(batch))
         return batch.map_blocks(
             copy(self)._flatten,  # a later fit must not change this graph
             chunks=(batch.chunks[0], self.n_features_in_),
@@ -214,12 +234,14 @@ class ImageFlattener(ImageTransformer):
         images : ndarray of shape (n_images, *image_shape_)
         """
         check_is_fitted(self, "image_shape_")
-        rows = X if is_dask(X) else np.asarray(X)
+        rows = workable(X)
+        rows = rows if is_dask(rows) or is_foreign(rows) else np.asarray(rows)
         if rows.shape[1:] != (self.n_features_in_,):
             raise ValueError(
                 f"X has shape {rows.shape}, not (n_images, {self.n_features_in_})."
             )
-        return rows.reshape(len(rows), *self.image_shape_)
+        images = device_of(rows).reshape(rows, (rows.shape[0], *self.image_shape_))
+        return answering_device(X).put(images)
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from ._support.advice import advice
 from ._support.arrays import Dense
+from ._support.devices import device_of, extremes_of
 
 _USUAL = {"float": 1, "int": 255, "uint16": 65535}
 _SIGNED = 0  # floats on both sides of zero: someone has scaled them already
@@ -21,17 +23,26 @@ _TELLING_SIZE = 16  # fewer values, or images, than this say nothing about their
 _SIGNED_MARGIN = 10  # standardised floats may reach this far beyond those fitted
 
 
+def _dtype(array: Dense) -> np.dtype:
+    return device_of(array).dtype_of(array)
+
+
 def _kind(array: Dense) -> str | None:
     """Return the array's type, or None where the type alone settles the range."""
-    if array.dtype in (np.uint8, np.bool_):
+    dtype = _dtype(array)
+    if dtype in (np.uint8, np.bool_):
         return None
-    if array.dtype.kind == "f":
+    if dtype.kind == "f":
         return "float"
-    return "uint16" if array.dtype.str[1:] == "u2" else "int"
+    return "uint16" if dtype.str[1:] == "u2" else "int"
+
+
+def _count_over(array: Dense, level: int) -> int:
+    return int(device_of(array).count_nonzero(array > level))
 
 
 def _extremes(array: Dense) -> tuple[float, float]:
-    low, high = np.asarray(np.stack([array.min(), array.max()]), dtype=float).tolist()
+    low, high = extremes_of(array)
     if not np.isfinite(low + high):
         raise ValueError("Input X contains NaN or infinity.")
     return low, high
@@ -61,8 +72,8 @@ class Survey(NamedTuple):
         if kind is None:
             return None
         low, high = _extremes(images)
-        n_past = int((images > _PEAK_12_BITS).sum()) if high > _PEAK_12_BITS else 0
-        n_lit = int((images > 0).sum()) if high > 255 else 0
+        n_past = _count_over(images, _PEAK_12_BITS) if high > _PEAK_12_BITS else 0
+        n_lit = _count_over(images, 0) if high > 255 else 0
         return cls(kind, low, high, n_lit, n_past, images.ndim < 3)
 
     def joined(self, other: "Survey") -> "Survey":
@@ -130,11 +141,11 @@ class PixelRanges:
         if self.fixed:
             if kind == "float":
                 _extremes(images)
-            return self.learnt.get(images.dtype.name, self.fixed)
+            return self.learnt.get(_dtype(images).name, self.fixed)
         if kind != "float" and self.standardised:
             raise self._mismatch(images, "values on both sides of 0")
         if kind is None:
-            return 1 if images.dtype == np.bool_ else 255
+            return 1 if _dtype(images) == np.bool_ else 255
         white = self.learnt.get(kind, _USUAL[kind])
         if white == _SIGNED:
             self._check_signed(images)
@@ -146,20 +157,24 @@ class PixelRanges:
             alone = self.learn([Survey.of(images)])
             if alone.learnt[kind] != white:
                 raise self._mismatch(images, f"0..{white}")
-        if kind == "float" and white > 1 and images[0].size >= _TELLING_SIZE:
-            # Fractions under 1 are far likelier scaled already than that dark.
-            peaks = images.max(axis=tuple(range(1, images.ndim)))
-            for index in np.flatnonzero(peaks <= 1):
-                if (images[index] % 1).any():
-                    raise self._mismatch(images[index], f"0..{white}")
+        if kind == "float" and white > 1 and prod(images.shape[1:]) >= _TELLING_SIZE:
+            self._check_unscaled(images, white)
         return white
+
+    def _check_unscaled(self, images: np.ndarray, white: float) -> None:
+        """Fractions under 1 are far likelier scaled already than that dark."""
+        xp = device_of(images)
+        is_dark = xp.max(images, axis=tuple(range(1, images.ndim))) <= 1
+        for index in np.flatnonzero(xp.fetch(is_dark)).tolist():
+            if xp.any(images[index, ...] % 1 != 0):
+                raise self._mismatch(images[index, ...], f"0..{white}")
 
     def _check_signed(self, images: np.ndarray) -> None:
         low, high = _extremes(images)
         if self.signed_extent is None:
             return
         least, most = self.signed_extent
-        many = min(len(images), images[0].size) >= _TELLING_SIZE
+        many = min(images.shape[0], prod(images.shape[1:])) >= _TELLING_SIZE
         unsigned = low >= 0 and (many or high > _OVERSHOOT["float"] * max(most, -least))
         if unsigned or max(-low, high) > _SIGNED_MARGIN * max(-least, most):
             raise self._mismatch(images, f"{least:g}..{most:g}")
@@ -185,4 +200,4 @@ class PixelRanges:
     @staticmethod
     def _mismatch(images: np.ndarray, expected: str) -> ValueError:
         why = f"where {expected} is expected"
-        return _unknown_white(images.dtype.name, *_extremes(images), why)
+        return _unknown_white(_dtype(images).name, *_extremes(images), why)

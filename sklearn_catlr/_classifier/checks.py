@@ -10,17 +10,20 @@ from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from .._support.arrays import Matrix, MatrixLike, is_dask, with_known_rows
+from .._support.devices import device_of, extremes_of, fetched, is_foreign
+from .._support.dispatch import as_numpy, workable
 
 FLOATS = (np.float64, np.float32)
 DENSE_TYPES = (*FLOATS, np.uint8)  # bytes are cast a block at a time, or not at all
 
 
 def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> Matrix:
-    """Return X as rows of floats or bytes: an array, a CSR matrix or a Dask array.
+    """Return X as rows of floats or bytes: an array of any library, or CSR.
 
     NaN and infinity are not looked for, as that would cost as much as a step. They
     show in the results, and `explain_non_finite` then names them.
     """
+    X = X if type(X) is np.ndarray else workable(X)
     if (
         type(X) is np.ndarray
         and X.dtype in DENSE_TYPES
@@ -31,16 +34,21 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
     ):
         estimator.n_features_in_ = X.shape[1]
         return X  # the checks below take longer than a prediction, or a short fit
+    if isinstance(X, list | tuple) and len(X) and is_foreign(X[0]):
+        X = [as_numpy(row) for row in X]
     first = X[0] if isinstance(X, list | tuple) and len(X) else 0
     if getattr(X, "ndim", 0) > 2 or np.ndim(first) > 1 or isinstance(first, str):
         raise ValueError(
             "X must have one row of numbers per sample. For images, put an "
             "ImageFlattener first: make_pipeline(ImageFlattener(), classifier)."
         )
-    if is_dask(X):
-        rows = with_known_rows(X)
-        if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "biuf":
-            raise ValueError(f"X must be a 2-D array of numbers, got {rows}.")
+    if is_dask(X) or is_foreign(X):
+        rows = with_known_rows(X) if is_dask(X) else X
+        dtype = device_of(rows).dtype_of(rows)
+        if rows.ndim != 2 or 0 in rows.shape or dtype.kind not in "biuf":
+            raise ValueError(
+                f"X must be a 2-D array of numbers, got {dtype} of {tuple(rows.shape)}."
+            )
         named = X.columns.to_frame().T if hasattr(X, "columns") else rows
         validate_data(estimator, named, reset=reset, skip_check_array=True)
         return rows
@@ -54,13 +62,17 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
     )
 
 
-def explain_non_finite(X: Matrix, otherwise: str) -> ValueError:
-    """Return the error for results that are not finite, or raise X's own."""
-    if not is_dask(X):
+def require_finite_rows(X: Matrix) -> None:
+    if not (is_dask(X) or is_foreign(X)):
         with np.errstate(all="ignore"):
             assert_all_finite(X, input_name="X")
-    elif not np.isfinite(X).all():
-        return ValueError("Input X contains NaN or infinity.")
+    elif not np.isfinite(extremes_of(X)).all():
+        raise ValueError("Input X contains NaN or infinity.")
+
+
+def explain_non_finite(X: Matrix, otherwise: str) -> ValueError:
+    """Return the error for results that are not finite, or raise X's own."""
+    require_finite_rows(X)
     return ValueError(otherwise)
 
 
@@ -68,7 +80,7 @@ def check_labels(y: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray:
     """Return 1-D labels for an X of this shape."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
+    labels = np.asarray(fetched(y))
     if labels.ndim == 2 and labels.shape[1] > 1:
         if len(labels) == 1:
             transpose = ", and X.T" if labels.size == shape[1] != shape[0] else ""
@@ -105,7 +117,10 @@ def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> np.ndarray
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_samples, sample_weight)
     weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+        fetched(sample_weight),
+        ensure_2d=False,
+        dtype=np.float64,
+        input_name="sample_weight",
     )
     if weights.shape != (n_samples,):
         raise ValueError(

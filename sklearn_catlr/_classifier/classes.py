@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.class_weight import compute_class_weight
 
+from .._support.devices import fetched
+
 ClassWeight = dict[Hashable, float] | str | None
 
 NO_CHANCE = -1000.0  # its exponential is 0 in float64
@@ -112,7 +114,7 @@ def stream_classes(
     given: ArrayLike | None, known: np.ndarray | None, labels: np.ndarray
 ) -> np.ndarray:
     """Return a stream's classes, once they are seen to cover this batch's labels."""
-    classes = known if given is None else np.unique(np.asarray(given))
+    classes = known if given is None else np.unique(np.asarray(fetched(given)))
     if classes is None or len(classes) < 2:
         raise ValueError("The first call to partial_fit needs classes, two or more.")
     if known is not None and not np.array_equal(classes, known):

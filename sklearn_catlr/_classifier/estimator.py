@@ -13,6 +13,8 @@ from .._engine.optimize import optimize
 from .._engine.solve import fit_rule, make_objective, stream_rule
 from .._engine.stream import StreamState
 from .._support.arrays import MatrixLike
+from .._support.devices import fetched
+from .._support.dispatch import answering_device
 from .._support.guards import all_or_nothing, check_flag, check_number
 from .checks import check_features, check_labels, check_weights
 from .classes import (
@@ -137,8 +139,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         )
 
     def _weights(self) -> np.ndarray:
-        intercept = self.intercept_ * self.fit_intercept
-        return np.column_stack((self.coef_, intercept)).astype(float)
+        intercept = fetched(self.intercept_) * self.fit_intercept
+        return np.column_stack((fetched(self.coef_), intercept)).astype(float)
 
     @all_or_nothing
     @with_callbacks
@@ -185,9 +187,10 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             self.fit_intercept,
             float(self.l1_ratio),
         )
+        device = answering_device(X)
 
         def attributes(weights: np.ndarray) -> dict[str, np.ndarray]:
-            return fitted_attributes(weighted.widen(weights), objective.dtype)
+            return fitted_attributes(weighted.widen(weights), objective.dtype, device)
 
         start = weighted.narrow(self._weights()) if warm else objective.zeros()
         rate, n_steps = self.learning_rate, int(self.num_iterations)
@@ -196,7 +199,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         solution = optimize(rule, n_steps, progress.report)
         require_finite(solution.weights, rows)
         self.__dict__.update(attributes(solution.weights))
-        self.loss_curve_, self.n_iter_ = solution.costs[:, 0], len(solution.costs)
+        self.loss_curve_ = device.put(solution.costs[:, 0])
+        self.n_iter_ = len(solution.costs)
         self._stream = StreamState.after_fit(weights.sum())
         progress.finish()
         if message := warning_about(solution, rule, objective, rate):
@@ -264,7 +268,9 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             stream_rule(objective, start, self.learning_rate, stream), 1
         )
         require_finite(solution.weights, rows)
-        self.__dict__.update(fitted_attributes(solution.weights, objective.dtype))
-        self.loss_curve_ = np.append([] if first else self.loss_curve_, solution.costs)
-        self.n_iter_ = len(self.loss_curve_)
+        device = answering_device(X)
+        fitted = fitted_attributes(solution.weights, objective.dtype, device)
+        self.__dict__.update(fitted)
+        costs = np.append([] if first else fetched(self.loss_curve_), solution.costs)
+        self.loss_curve_, self.n_iter_ = device.put(costs), len(costs)
         return self

@@ -7,6 +7,7 @@ from .._engine.optimize import Solution, StepRule, Stop
 from .._engine.rules.fixed_rate import FixedRate, Symptom, safe_rate, symptom_of
 from .._support.advice import advice
 from .._support.arrays import Matrix
+from .._support.devices import product_type
 from .checks import explain_non_finite
 
 # The cause, and its remedy in Python and in a command.
@@ -37,7 +38,7 @@ _SYMPTOMS = {
 
 def require_finite(weights: np.ndarray, X: Matrix) -> None:
     """Raise the error that explains a fit that ran out of numbers."""
-    largest = np.finfo(np.float32 if X.dtype == np.float32 else np.float64).max
+    largest = np.finfo(product_type(X)).max
     if not np.abs(weights).max() < largest:
         python = "Scale X down, or lower a fixed learning_rate."
         command = "Lower --learning-rate."
@@ -54,6 +55,8 @@ def warning_about(
         if solution.stop not in _AUTOMATIC:
             return ""
         cause, python, command = _AUTOMATIC[solution.stop]
+        if solution.stop is not Stop.SEPARATED and objective.data.finest == np.float32:
+            cause += " The device has no float64."
         return advice(
             cause.format(steps=len(solution.costs)), python=python, command=command
         )

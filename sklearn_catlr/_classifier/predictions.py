@@ -3,76 +3,116 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from .._engine.data.blocks import linear
+from .._engine.data.on_device import DeviceBlock
 from .._engine.links import link_for
 from .._engine.threads import blas_for
 from .._support.arrays import Dense, Matrix, MatrixLike, is_dask
+from .._support.devices import HOST, Array, Host, device_of, fetched, product_type
+from .._support.dispatch import OnDevices, answering_device
 from .checks import check_features, explain_non_finite
 
 # An intercept beyond this cancels an offset in X, which float32 would blur.
 LARGEST_FLOAT32_INTERCEPT = 1e3
 
 
-def fitted_attributes(weights: np.ndarray, dtype: type) -> dict[str, np.ndarray]:
+def fitted_attributes(
+    weights: np.ndarray, dtype: type, device: Host = HOST
+) -> dict[str, Array]:
     w, b = weights[:, :-1], weights[:, -1]
     if np.abs(b).max() > LARGEST_FLOAT32_INTERCEPT:
         dtype = np.float64
-    return {"coef_": w.astype(dtype), "intercept_": b.astype(dtype)}
+    return {
+        "coef_": device.put(w.astype(dtype)),
+        "intercept_": device.put(b.astype(dtype)),
+    }
+
+
+def unchecked_logits(X: Matrix, coef: Array, intercept: Array) -> Array:
+    """Return the logits where ``X`` is. The weights are there too, or in NumPy."""
+    if (xp := device_of(X)) is HOST:
+        with blas_for(X.size * coef.shape[0]):
+            return linear(X, coef, intercept)
+    dtype = np.promote_types(product_type(X), product_type(coef))
+    weights = xp.concat(
+        (xp.cast(coef, dtype), xp.cast(intercept, dtype)[:, None]), axis=1
+    )
+    return DeviceBlock(X).logits_in(weights, dtype)
 
 
 @np.errstate(all="ignore")
-def logits(X: Matrix, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-    with blas_for(X.size * len(coef)):
-        Z = linear(X, coef, intercept)
-    if not np.isfinite(Z).all():
+def logits(X: Matrix, coef: Array, intercept: Array) -> Array:
+    Z = unchecked_logits(X, coef, intercept)
+    if not is_finite(Z):
         raise explain_non_finite(X, "X holds values so large that the logits overflow.")
     return Z
 
 
-def class_indices(Z: np.ndarray) -> np.ndarray:
+def is_finite(Z: Array) -> bool:
+    xp = device_of(Z)
+    return bool(np.isfinite(Z).all() if xp is HOST else xp.all(xp.isfinite(Z)))
+
+
+def class_indices(Z: Array) -> np.ndarray:
     """Return each sample's winning class; a tie goes to the first."""
-    return (Z[0] > 0).astype(np.intp) if len(Z) == 1 else Z.argmax(axis=0)
+    xp = device_of(Z)
+    if Z.shape[0] == 1:
+        return xp.fetch(Z[0, :] > 0).astype(np.intp)
+    return xp.fetch(xp.argmax(Z, axis=0))
 
 
-def _scores(Z: np.ndarray) -> np.ndarray:
-    return Z[0] if len(Z) == 1 else Z.T
+def _scores(Z: Array) -> Array:
+    return Z[0, :] if Z.shape[0] == 1 else Z.T
 
 
-def _probabilities(Z: np.ndarray) -> np.ndarray:
-    activate = link_for(max(2, len(Z))).activate
-    return activate(np.concatenate((-Z, Z)) if len(Z) == 1 else Z).T
+def _probabilities(Z: Array) -> Array:
+    activate = link_for(max(2, Z.shape[0])).activate
+    return activate(device_of(Z).concat((-Z, Z)) if Z.shape[0] == 1 else Z).T
 
 
-def log_probabilities(Z: np.ndarray) -> np.ndarray:
-    return (log_expit(np.concatenate((-Z, Z))) if len(Z) == 1 else log_softmax(Z, 0)).T
+def log_probabilities(Z: Array) -> Array:
+    xp = device_of(Z)
+    if Z.shape[0] == 1:
+        return -xp.logaddexp(xp.zeros_like(Z), xp.concat((Z, -Z))).T
+    shifted = Z - xp.max(Z, axis=0)
+    return (shifted - xp.log(xp.sum(xp.exp(shifted), axis=0))).T
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(ClassifierMixin, OnDevices):
     """A classifier with ``coef_``, ``intercept_`` and ``classes_``."""
 
     coef_: np.ndarray
     intercept_: np.ndarray
     classes_: np.ndarray
+    _answers_in_numpy = False  # even to an X that is on a device
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
+    def _answer(self, answer: Array, X: MatrixLike) -> Array:
+        if self._answers_in_numpy:
+            return fetched(answer)
+        is_text = isinstance(answer, np.ndarray) and answer.dtype.kind not in "biuf"
+        return answer if is_text else answering_device(X).put(answer)
+
     def _from_logits(
-        self, X: MatrixLike, finish: Callable[[np.ndarray], np.ndarray]
+        self, X: MatrixLike, finish: Callable[[Array], Array], method: str
     ) -> Dense:
         if not hasattr(self, "coef_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
+        self._require_device(self.coef_, X, method)
         rows = check_features(self, X, reset=False)
         coef, intercept = self.coef_, self.intercept_
+        if device_of(coef) is not device_of(rows):
+            coef, intercept = fetched(coef), fetched(intercept)
         if not is_dask(rows):
-            return finish(logits(rows, coef, intercept))
+            return self._answer(finish(logits(rows, coef, intercept)), X)
 
         def on_block(block: np.ndarray) -> np.ndarray:
             return finish(logits(block, coef, intercept))
@@ -97,7 +137,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         logits : ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, the log-odds of ``classes_[1]``.
         """
-        return self._from_logits(X, _scores)
+        return self._from_logits(X, _scores, "decision_function")
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the likeliest class of each row. A tie goes to the earlier class.
@@ -110,7 +150,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         -------
         labels : ndarray of shape (n_samples,)
         """
-        return self._from_logits(X, lambda Z: self.classes_[class_indices(Z)])
+        return self._from_logits(
+            X, lambda Z: self.classes_[class_indices(Z)], "predict"
+        )
 
     def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """Return the probability of each class, in the order of ``classes_``.
@@ -123,7 +165,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         -------
         probabilities : ndarray of shape (n_samples, n_classes)
         """
-        return self._from_logits(X, _probabilities)
+        return self._from_logits(X, _probabilities, "predict_proba")
 
     def predict_log_proba(self, X: MatrixLike) -> np.ndarray:
         """Return log-probabilities, which stay finite where probabilities round to 0.
@@ -136,4 +178,4 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         -------
         log_probabilities : ndarray of shape (n_samples, n_classes)
         """
-        return self._from_logits(X, log_probabilities)
+        return self._from_logits(X, log_probabilities, "predict_log_proba")

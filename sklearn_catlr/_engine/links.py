@@ -10,6 +10,8 @@ probability cannot underflow, so the loss is finite for every finite logit.
 import numpy as np
 from scipy.special import expit
 
+from .._support.devices import Array, device_of
+
 VECTOR_EXP_PAYS = 600  # logits: NumPy's exp is faster than expit, but takes four calls
 LEAST_FLOAT32 = 1e-25  # a smaller error would end as a subnormal number, which is slow
 
@@ -21,27 +23,25 @@ class Sigmoid:
     n_outputs = 1
     steepest = 1 / 4  # the most curvature that the loss has along a logit
 
-    def activate(self, Z: np.ndarray) -> np.ndarray:
-        if Z.size < VECTOR_EXP_PAYS:
+    def activate(self, Z: Array) -> Array:
+        if type(Z) is np.ndarray and Z.size < VECTOR_EXP_PAYS:
             return expit(Z)
-        A = np.negative(Z)
         with np.errstate(over="ignore"):
-            np.exp(A, out=A)
-        A += 1
-        return np.divide(1.0, A, out=A)
+            odds = device_of(Z).exp_over(-Z)
+        odds += 1
+        return 1 / odds
 
-    def margins(self, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def margins(self, Z: Array, y: Array) -> Array:
         """Return by how much the true class's logit leads each other's."""
         return Z * (2 * y - 1)
 
-    def loss(
-        self, Z: np.ndarray, A: np.ndarray, y: np.ndarray, share: np.ndarray
-    ) -> np.ndarray:
-        losses = Z * ((Z > 0) - y)
-        losses -= np.log(np.maximum(A, 1.0 - A))
-        return np.vecdot(losses, share)
+    def loss(self, Z: Array, A: Array, y: Array, share: Array) -> Array:
+        xp = device_of(Z)
+        losses = xp.at_least(Z, 0) - Z * y
+        losses -= xp.log(xp.maximum(A, 1.0 - A))
+        return xp.weighted_sums(losses, share)
 
-    def error(self, A: np.ndarray, y: np.ndarray, share: np.ndarray) -> np.ndarray:
+    def error(self, A: Array, y: Array, share: Array) -> Array:
         """Return the derivative of the loss by the logits."""
         dZ = A - y
         dZ *= share
@@ -56,42 +56,36 @@ class Softmax:
     def __init__(self, n_classes: int) -> None:
         self.n_classes = self.n_outputs = n_classes
 
-    def _by_model(self, stacked: np.ndarray) -> np.ndarray:
-        k = self.n_classes
-        return stacked.reshape(len(stacked) // k, k, stacked.shape[1])
+    def _by_model(self, stacked: Array) -> Array:
+        k, (n_rows, n_samples) = self.n_classes, stacked.shape
+        return device_of(stacked).reshape(stacked, (n_rows // k, k, n_samples))
 
-    def margins(self, Z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def margins(self, Z: Array, y: Array) -> Array:
         """Return by how much the true class's logit leads each one's, in one model."""
-        return Z[y.ravel(), np.arange(y.size)] - Z
+        return device_of(Z).at_labels(self._by_model(Z), y) - Z
 
-    def activate(self, Z: np.ndarray) -> np.ndarray:
-        logits = self._by_model(np.ascontiguousarray(Z))
-        A = logits - logits.max(axis=1, keepdims=True)
-        np.exp(A, out=A)
-        A *= 1.0 / A.sum(axis=1, keepdims=True)
-        return A.reshape(Z.shape)
+    def activate(self, Z: Array) -> Array:
+        xp, logits = device_of(Z), self._by_model(Z)
+        A = xp.exp_over(logits - xp.max(logits, axis=1, keepdims=True))
+        A *= 1.0 / xp.sum(A, axis=1, keepdims=True)
+        return xp.reshape(A, Z.shape)
 
-    def _true_places(self, A: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Return where the true classes are in ``A.flat``, by model and sample."""
-        starts = np.arange(0, A.size, self.n_classes * y.size)[:, None]
-        return y * y.size + np.arange(y.size) + starts
+    def loss(self, Z: Array, A: Array, y: Array, share: Array) -> Array:
+        xp, Z, A = device_of(Z), self._by_model(Z), self._by_model(A)
+        chances = xp.cast(xp.at_labels(A, y), float)
+        if xp.min(chances) > LEAST_FLOAT32:
+            return -xp.weighted_sums(xp.log(chances), share)
+        gap = xp.max(Z, axis=1) - xp.at_labels(Z, y)
+        return xp.weighted_sums(gap - xp.log(xp.max(A, axis=1)), share)
 
-    def loss(
-        self, Z: np.ndarray, A: np.ndarray, y: np.ndarray, share: np.ndarray
-    ) -> np.ndarray:
-        true = self._true_places(A, y)
-        if (chances := A.take(true)).min() > LEAST_FLOAT32:
-            return -np.vecdot(np.log(chances, dtype=float), share)
-        gap = self._by_model(Z).max(axis=1) - Z.take(true)
-        return np.vecdot(gap - np.log(self._by_model(A).max(axis=1)), share)
-
-    def error(self, A: np.ndarray, y: np.ndarray, share: np.ndarray) -> np.ndarray:
+    def error(self, A: Array, y: Array, share: Array) -> Array:
         """Return the derivative of the loss by the logits."""
-        dZ = np.maximum(A, LEAST_FLOAT32 if A.dtype == np.float32 else 0, order="C")
-        dZ.ravel()[self._true_places(A, y)] -= 1
-        by_model = self._by_model(dZ)
-        by_model *= share.astype(A.dtype, copy=False)[:, None]
-        return dZ
+        xp = device_of(A)
+        dtype = xp.dtype_of(A)
+        floored = xp.at_least(A, LEAST_FLOAT32 if dtype == np.float32 else 0)
+        dZ = xp.less_one_at_labels(self._by_model(floored), y)
+        dZ *= xp.cast(share, dtype)[:, None, :]
+        return xp.reshape(dZ, A.shape)
 
 
 Link = Sigmoid | Softmax

@@ -34,8 +34,9 @@ class Objective:
     def n_models(self) -> int:
         return len(self.data.share)
 
-    def in_float64(self) -> "Objective":
-        return replace(self, dtype=np.float64)
+    def at_finest(self) -> "Objective":
+        """Return it with products in float64, if the rows' device has that."""
+        return replace(self, dtype=self.data.finest)
 
     def in_float32(self) -> "Objective":
         data = self.data.in_float32()
@@ -59,7 +60,7 @@ class Objective:
         """Return each model's objective, and the gradient in the shape of weights."""
         rounded: np.ndarray = weights.astype(self.logit_dtype, copy=False)
         loss, gradient = self.data.cost_and_gradient(self.link, rounded, self.dtype)
-        gradient = gradient.astype(float, copy=False)
+        loss, gradient = (each.astype(float, copy=False) for each in (loss, gradient))
         if not self.fit_intercept:
             gradient[:, -1] = 0
         if not self.penalty.is_zero:

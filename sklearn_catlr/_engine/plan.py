@@ -28,6 +28,10 @@ ROWS_AN_OUTPUT = 4  # with fewer in a block, adding up gradients outweighs findi
 THREADED_WORK = 4e6  # below it, waking threads costs more than it saves
 UNINTERRUPTED_WORK = 4e8  # about a tenth of a second
 
+# Blocks on a device, where each call takes microseconds however little it does.
+DEVICE_ENTRIES, DEVICE_LOGITS = 2**21, 2**24
+DEVICE_BLOCKS = 16  # of many rows, so that a cast block is still a small part of X
+
 # Pixels as bytes.
 BYTE_WORK, PACKING_WORK = 0.3, 4  # for each entry: in a pass for one output, and once
 FURTHER_OUTPUT_WORK = 0.15  # in the fastest BLAS, which so wins from about seven
@@ -67,6 +71,7 @@ class Form(Enum):
     DENSE = auto()
     SPARSE = auto()
     DASK = auto()
+    DEVICE = auto()
 
 
 class Space(Enum):
@@ -111,6 +116,10 @@ class Job(NamedTuple):
         )
 
     @property
+    def is_in_memory(self) -> bool:
+        return self.form in (Form.DENSE, Form.SPARSE)
+
+    @property
     def is_small(self) -> bool:
         """Whether a step is mostly Python, so that exactness is nearly free."""
         return self.step_work < SMALL_STEP_WORK
@@ -135,8 +144,15 @@ def useful_threads(job: Job) -> int:
     return min(int(2 * job.pass_work / THREADED_WORK), job.n_samples)
 
 
+def device_rows(n_samples: int, n_features: int, n_outputs: int) -> int:
+    rows = max(DEVICE_ENTRIES // n_features, -(-n_samples // DEVICE_BLOCKS))
+    return max(1, min(rows, DEVICE_LOGITS // n_outputs))
+
+
 def block_rows(job: Job, itemsize: int) -> int:
     """Return how many rows one call of `propagate` takes, at this precision."""
+    if job.form is Form.DEVICE:
+        return device_rows(job.n_samples, job.n_features, job.n_outputs)
     rows = max(SHORT_BLOCK, BLOCK_LOGITS * 8 // itemsize // job.n_outputs)
     if job.form is Form.SPARSE:  # a block makes a whole gradient, so must be worth one
         return max(rows, job.n_features)
@@ -187,7 +203,7 @@ def prefers_dense(job: Job) -> bool:
 def automatic_space(job: Job, n_fits: int = 1) -> Space:
     """Return where this many fits cost least, with the making of a basis included."""
     n = job.n_samples
-    if job.form is Form.DASK or n > min(job.n_features, LARGEST_BASIS):
+    if not job.is_in_memory or n > min(job.n_features, LARGEST_BASIS):
         return Space.FEATURES
     gram = n * job.n_stored / BASIS_PRODUCTS_A_READ
     if job.form is Form.SPARSE:
@@ -220,7 +236,7 @@ def history_length(job: Job) -> int:
 
 
 def copies_to_float32(job: Job) -> bool:
-    return job.form is not Form.DASK and 4 * job.n_stored <= FLOAT32_COPY_BYTES
+    return job.is_in_memory and 4 * job.n_stored <= FLOAT32_COPY_BYTES
 
 
 def descends_in_float32(job: Job) -> bool:

@@ -7,10 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from .._support.arrays import Matrix, is_dask
+from .._support.devices import device_of, is_foreign, product_type
 from . import plan
 from .data.base import Data
 from .data.blocks import Rows, as_block
 from .data.in_memory import InMemory
+from .data.on_device import OnDevice
 from .data.packed import packed
 from .data.reduced import Reduced
 from .data.sample_space import SampleSpace
@@ -31,14 +33,16 @@ from .threads import hold_blas
 
 
 def job_of(X: Matrix, n_outputs: int) -> plan.Job:
-    form, n_stored, fortran = plan.Form.DASK, X.size, False
+    (n, d), fortran, is_uint8 = X.shape, False, device_of(X).dtype_of(X) == np.uint8
+    form, n_stored = plan.Form.DASK, n * d
     if isinstance(X, np.ndarray):
         form, fortran = plan.Form.DENSE, X.flags.f_contiguous
     elif sparse.issparse(X):
-        form = plan.Form.SPARSE
-    itemsize = 4 if X.dtype == np.float32 else 8
-    shape = X.shape[0], X.shape[1], n_stored, n_outputs
-    return plan.Job(form, *shape, itemsize, fortran, X.dtype == np.uint8)
+        form, n_stored = plan.Form.SPARSE, X.size
+    elif is_foreign(X):
+        form = plan.Form.DEVICE
+    itemsize = np.dtype(product_type(X)).itemsize
+    return plan.Job(form, n, d, n_stored, n_outputs, itemsize, fortran, is_uint8)
 
 
 def _data(X: Matrix, y: np.ndarray, share: np.ndarray, n_outputs: int) -> Data:
@@ -46,6 +50,8 @@ def _data(X: Matrix, y: np.ndarray, share: np.ndarray, n_outputs: int) -> Data:
         from .data.on_dask import OnDask
 
         return OnDask(job_of(X, n_outputs), X, y, share)
+    if is_foreign(X):
+        return OnDevice(job_of(X, n_outputs), X, y, share)
     return InMemory(job_of(X, n_outputs), Rows(as_block(X), y, share))
 
 

@@ -13,6 +13,8 @@ from sklearn.utils import check_array
 from .._pixel_range import PixelRanges, Survey
 from .._support.advice import advice
 from .._support.arrays import Dense, is_dask, with_known_rows
+from .._support.devices import device_of, is_foreign
+from .._support.dispatch import as_numpy, workable
 from .._support.memory import batch_length
 from .decoding import Source
 from .reader import read_in_range, survey_images
@@ -36,7 +38,7 @@ def _check_array(X: object) -> np.ndarray:
 
 
 def _as_items(X: Sequence[object]) -> Batch:
-    items = [item if is_picture(item) else np.asarray(item) for item in X]
+    items = [item if is_picture(item) else np.asarray(as_numpy(item)) for item in X]
     scalars = [i for i, item in enumerate(items) if getattr(item, "ndim", None) == 0]
     if len(scalars) == len(X):
         return _check_array(X)
@@ -61,10 +63,23 @@ def as_batch(X: Images) -> Batch:
         return _check_array(X)
     if isinstance(X, list | tuple):
         return _as_items(X)
-    array = np.asarray(X)
+    array = np.asarray(as_numpy(X))
     if array.dtype.kind in "OU" and array.size and array.shape[1:] in ((), (1,)):
         return _as_items(array.ravel().tolist())  # a column of paths or of arrays
     return _check_array(array)
+
+
+def as_batch_anywhere(X: Images) -> Batch:
+    """Return a batch, which under array API dispatch stays on its device."""
+    X = workable(X)
+    if not is_foreign(X):
+        return as_batch(X)
+    dtype = device_of(X).dtype_of(X)
+    if X.ndim < 2 or 0 in X.shape or dtype.kind not in "biuf":
+        raise ValueError(
+            f"X must hold one image of numbers a row, got {dtype} of {tuple(X.shape)}."
+        )
+    return X
 
 
 def arrays_in(batch: Batch) -> list[Dense]:
@@ -75,7 +90,7 @@ def arrays_in(batch: Batch) -> list[Dense]:
 
 
 def refuse_lone_image(batch: Batch, image_shape: tuple[int, ...] | None = None) -> None:
-    shape: tuple[int, ...] = getattr(batch, "shape", ())
+    shape: tuple[int, ...] = tuple(getattr(batch, "shape", ()))
     in_colour = len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) >= 16
     if shape == image_shape or (in_colour and shape[1:] != image_shape):
         cause = f"X has shape {shape}, which is one image, not a batch:"

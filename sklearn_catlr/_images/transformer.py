@@ -29,6 +29,9 @@ class ImageTransformer(CallbackSupportMixin, TransformerMixin, BaseEstimator):
 
     scale: float | str
 
+    def _batch(self, X: Images) -> Batch:
+        return as_batch(X)
+
     def _fit(self, X: Images, batch: Batch) -> None:
         raise NotImplementedError
 
@@ -53,7 +56,7 @@ class ImageTransformer(CallbackSupportMixin, TransformerMixin, BaseEstimator):
         check_number("scale", self.scale, auto=True)
         context = self._init_callback_context()
         context.call_on_fit_task_begin(estimator=self, X=X, y=y)
-        batch = as_batch(X)
+        batch = self._batch(X)
         refuse_lone_image(batch)
         self._ranges = learn_ranges(batch, self.scale)
         self._fit(X, batch)

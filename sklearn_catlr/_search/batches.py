@@ -21,7 +21,7 @@ Model = tuple[Fold, list[Candidate]]  # one descent, and the candidates on its w
 
 def batch_workers(setting: Setting) -> int:
     """Return how many batches to run at once. A big one has threads of its own."""
-    if setting.X.size > plan.THREADED_WORK:
+    if job_of(setting.X, 1).n_stored > plan.THREADED_WORK:
         return max(1, setting.n_jobs // threads_allowed())
     return setting.n_jobs
 

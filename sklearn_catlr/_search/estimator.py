@@ -8,17 +8,22 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.model_selection import BaseCrossValidator, ParameterGrid, check_cv
-from sklearn.utils import assert_all_finite
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
 )
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifier import GDLogisticRegression
-from .._classifier.checks import check_features, check_labels, check_weights
+from .._classifier.checks import (
+    check_features,
+    check_labels,
+    check_weights,
+    require_finite_rows,
+)
 from .._classifier.classes import ClassWeight, encode, sorted_classes
 from .._classifier.predictions import LinearClassifier
 from .._support.arrays import MatrixLike, is_dask
+from .._support.devices import fetched
 from .._support.guards import all_or_nothing
 from .fits import Setting
 from .folds import Fold, Samples, make_folds
@@ -204,7 +209,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
                 "The search needs X in memory: pass a sample, X[:n].compute()."
             )
         rows = check_features(self, X, reset=True)
-        assert_all_finite(rows, input_name="X")
+        require_finite_rows(rows)
         labels = check_labels(y, rows.shape)
         weights, classes = (
             check_weights(sample_weight, len(labels)),
@@ -249,6 +254,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         """
         grid = list(ParameterGrid(self._grid()))
         metadata |= {"sample_weight": sample_weight, "groups": groups}
+        metadata = {name: fetched(values) for name, values in metadata.items()}
         judges, for_splitter = route(self, self._scoring(), "fit", metadata)
         # Bad parameters are refused before any work.
         self._chooser(judges)
@@ -257,7 +263,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         scorers = {name: judge.scorer for name, judge in judges.items()}
         self.scorer_ = scorers if is_several(self.scoring) else scorers[SOLE]
         setting, samples = self._prepare(
-            X, y, sample_weight, {"groups": groups, **for_splitter}
+            X, y, sample_weight, {"groups": metadata["groups"], **for_splitter}
         )
         if walks := self._finds_alphas():
             judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(LOG_LOSS), {})

@@ -15,11 +15,12 @@ from .._classifier import GDLogisticRegression
 from .._classifier.predictions import (
     class_indices,
     fitted_attributes,
+    is_finite,
     log_probabilities,
+    unchecked_logits,
 )
-from .._engine.data.blocks import linear
-from .._engine.threads import blas_for
 from .._support.arrays import Matrix, MatrixLike
+from .._support.devices import Array, device_of, is_foreign, product_type
 from .fits import Fitted
 from .folds import Fold, Samples
 from .scorers import Judge, Metadata
@@ -29,17 +30,22 @@ Scores = dict[str, float]  # by the scorer's name; one that failed is missing
 LOGITS_AT_ONCE = 2**22
 
 
-def _is_right(Z: np.ndarray, y: np.ndarray, dtype: type) -> np.ndarray:
+def _is_right(Z: Array, y: np.ndarray, dtype: type) -> np.ndarray:
     return class_indices(Z) == y
 
 
-def _log_chance(Z: np.ndarray, y: np.ndarray, dtype: type) -> np.ndarray:
-    logs = log_probabilities(Z)[np.arange(len(y)), y]
+def _log_chance(Z: Array, y: np.ndarray, dtype: type) -> np.ndarray:
+    xp, by_class = device_of(Z), log_probabilities(Z).T
+    logs = xp.fetch(xp.at_labels(by_class[None, ...], xp.put(y[None])))[0]
     return logs.clip(np.log(np.finfo(dtype).eps))  # as scikit-learn does
 
 
 # The scorers that are a mean over rows, and are computed for many candidates at once.
 IN_BULK = {"accuracy": _is_right, "neg_log_loss": _log_chance}
+
+
+def _rows_of(X: MatrixLike, rows: np.ndarray) -> MatrixLike:
+    return device_of(X).pick(X, rows) if is_foreign(X) else _safe_indexing(X, rows)
 
 
 class HeldOut:
@@ -53,7 +59,7 @@ class HeldOut:
         judges: dict[str, Judge],
     ) -> None:
         self._X, self._samples, self.names = X, samples, list(judges)
-        self._dtype: type = np.float32 if X.dtype == np.float32 else np.float64
+        self._dtype: type = product_type(X)
         self._in_bulk = {
             name: IN_BULK[judge.given]
             for name, judge in judges.items()
@@ -72,7 +78,7 @@ class HeldOut:
             if np.abs(fit.weights).max() < np.finfo(self._dtype).max:
                 by_fold[fit.fold].append(fit)
         for fold, fits in by_fold.items():
-            X = _safe_indexing(self._scorer_X, fold.test) if self._others else None
+            X = _rows_of(self._scorer_X, fold.test) if self._others else None
             for fit, scores in zip(fits, self._means(fits, fold.test), strict=True):
                 if self._others:
                     scores |= self._by_scorers(self._model(fit, models), X, fold.test)
@@ -83,16 +89,15 @@ class HeldOut:
         if not self._in_bulk:
             return [{} for _ in fits]
         classes, y, weights, _ = self._samples
-        X, y, weights = self._X[test], y[test], weights[test]
+        X, y, weights = device_of(self._X).pick(self._X, test), y[test], weights[test]
         step = max(1, LOGITS_AT_ONCE // (len(test) * len(classes)))
         scores = []
         for start in range(0, len(fits), step):
             W = np.array([fit.weights for fit in fits[start : start + step]])
             flat = W.reshape(-1, W.shape[2])
-            with blas_for(X.size * len(flat)):
-                logits = linear(X, flat[:, :-1], flat[:, -1])
-            for Z in logits.reshape(*W.shape[:2], -1):
-                measures = self._in_bulk if np.isfinite(Z).all() else {}
+            logits, k = unchecked_logits(X, flat[:, :-1], flat[:, -1]), W.shape[1]
+            for Z in (logits[i : i + k, :] for i in range(0, len(flat), k)):
+                measures = self._in_bulk if is_finite(Z) else {}
                 scores.append(
                     {
                         name: (measure(Z, y, self._dtype) * weights).sum()
@@ -107,7 +112,8 @@ class HeldOut:
     ) -> GDLogisticRegression:
         model = clone(models[fit.candidate])
         vars(model).update(fitted_attributes(fit.weights, self._dtype))
-        model.classes_ = self._samples.classes
+        # Many metrics take only NumPy's arrays.
+        model.classes_, model._answers_in_numpy = self._samples.classes, True
         validate_data(model, self._scorer_X, skip_check_array=True)
         return model
 
@@ -149,5 +155,5 @@ class HeldOut:
         rows = np.append(test, test[:1].repeat(len(absent)))
         metadata = self._of_rows(judge.metadata, rows)
         metadata["sample_weight"] = np.pad(weights, (0, len(absent)))
-        X, labels = _safe_indexing(self._scorer_X, rows), np.append(y[test], absent)
+        X, labels = _rows_of(self._scorer_X, rows), np.append(y[test], absent)
         return judge.scorer(model, X, classes[labels], **metadata)

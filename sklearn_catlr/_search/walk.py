@@ -42,7 +42,7 @@ def _zeroing_strength(setting: Setting, fold: Fold) -> float:
     if setting.fit_intercept and fold.weighted.number > 1:
         logs = np.log(np.bincount(data.y[0].astype(int), data.share[0]))
         weights[:, -1] = logs[1] - logs[0] if len(logs) == 2 else logs
-    gradient = objective.in_float64().evaluate(weights)[1]
+    gradient = objective.at_finest().evaluate(weights)[1]
     return np.abs(gradient[:, :-1]).max() * fold.weights().sum()
 
 

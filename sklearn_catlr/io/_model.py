@@ -2,6 +2,7 @@
 
 import json
 import os
+from copy import copy
 
 import h5py
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._classifier import GDLogisticRegression
 from .._embedder import ImageEmbedder
 from .._search import GDLogisticRegressionCV
+from .._support.dispatch import OnDevices
 from ._files import StrPath, datasets_in, open_h5, read_whole
 from ._h5_layout import Datasets
 from ._model_state import STEPS, restore, stored_state, upgraded_from_1
@@ -59,7 +61,9 @@ def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstim
                 f"own steps. For other Pipelines, use {others}."
             )
         check_is_fitted(step)
-        steps.append((name, getattr(step, "best_estimator_", step)))
+        # A copy has its arrays in NumPy, wherever it was fitted.
+        step = getattr(step, "best_estimator_", step)
+        steps.append((name, copy(step) if isinstance(step, OnDevices) else step))
     if not steps or not isinstance(steps[-1][1], GDLogisticRegression):
         raise TypeError("A model must end in a classifier.")
     return steps

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from .._classifier import GDLogisticRegression
 from .._search import GDLogisticRegressionCV
+from .._support.devices import fetched
 
 if TYPE_CHECKING:
     from skl2onnx.common._container import ModelComponentContainer
@@ -30,7 +31,7 @@ def _convert(
     # The stock converter chooses its link by the model's class, so it gets that class.
     ours, twin, stand_in = operator.raw_operator, LogisticRegression(), copy(operator)
     for name in ("coef_", "intercept_", "classes_", "n_features_in_"):
-        setattr(twin, name, getattr(ours, name))
+        setattr(twin, name, fetched(getattr(ours, name)))
     stand_in.raw_operator = twin
     container.add_options(id(twin), container.get_options(ours))
     convert_sklearn_linear_classifier(scope, stand_in, container)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .._support.devices import fetched
 from ._common import axes_or_new, plain, steps_of
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class LossCurveDisplay:
         ]
         models = [getattr(model, "best_estimator_", model) for model in models]
         names = list(estimator) if named else [_settings(model) for model in models]
-        return cls([model.loss_curve_ for model in models], names).plot(
+        return cls([fetched(model.loss_curve_) for model in models], names).plot(
             ax, **line_kwargs
         )
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from .._classifier.checks import check_labels
 from .._images.batches import Images, as_batch, is_picture, learn_ranges, to_rgb
 from .._pixel_range import PixelRanges
+from .._support.devices import fetched
 from ._common import axes_or_new, grid_shape, plain, steps_of, tail, tiles
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ class MistakesDisplay:
         -------
         display : MistakesDisplay
         """
-        batch, probabilities = as_batch(X), np.asarray(probabilities)
+        batch, probabilities = as_batch(X), np.asarray(fetched(probabilities))
         true = check_labels(y, probabilities.shape)
         predicted = np.asarray(classes)[probabilities.argmax(axis=1)]
         confidence = probabilities.max(axis=1)

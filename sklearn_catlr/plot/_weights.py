@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._images.batches import is_image_shape
+from .._support.devices import fetched
 from ._common import axes_or_new, grid_shape, plain, steps_of, tiles
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class WeightsDisplay:
         """
         steps = steps_of(estimator)
         shape = image_shape or getattr(steps[0], "image_shape_", ())
-        coef, names = steps[-1].coef_, steps[-1].classes_
+        coef, names = fetched(steps[-1].coef_), steps[-1].classes_
         if not is_image_shape(shape) or np.prod(shape) != coef.shape[1]:
             raise ValueError(
                 "The weights are not those of an image's pixels. Pass a Pipeline that "

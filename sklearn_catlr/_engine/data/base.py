@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
+from itertools import starmap
+from operator import iadd
 
 import numpy as np
 
 from .. import plan
 from ..links import Link
 from ..propagate import propagate
-from .blocks import Rows
+from .blocks import ALL, Rows
 from .moments import (
     SAMPLING_LOGITS,
     Curvature,
@@ -38,8 +40,7 @@ def add_up(parts: Iterable[Sums]) -> Sums:
     parts = iter(parts)
     total = next(parts)
     for part in parts:
-        for running, term in zip(total, part, strict=True):
-            running += term
+        total = tuple(starmap(iadd, zip(total, part, strict=True)))
     return total
 
 
@@ -57,17 +58,19 @@ def _cost(link: Link, weights: np.ndarray, dtype: type, rows: Rows) -> Sums:
 
 
 def _column_sums(stride: int, rows: Rows) -> Sums:
-    rows, _ = rows.every(stride)
-    share = rows.share[:1]
-    return rows.X.sums(share)[0], rows.X.squares(share)[0], share.sum(axis=1)
+    (X, _, share), _ = rows.every(stride)
+    share = share[:1, :]
+    return X.sums(share), X.squares(share), X.device.sum(share)[None]
 
 
 def _overlaps(stride: int, means: np.ndarray, units: np.ndarray, rows: Rows) -> Sums:
     """Return the sum of the squared products of pairs of rows, and their number."""
-    S = (rows.X.X[::stride][rows.share[0, ::stride] > 0] - means) / units
-    products = S @ S.T
+    xp = rows.X.device
+    picked = stride * np.flatnonzero(xp.fetch(rows.share[0, ::stride]))
+    S = rows.X.centred(picked, ALL, means, float) / xp.cast(units, float)
+    products, count = xp.fetch(S @ S.T), len(picked)
     np.fill_diagonal(products, 0)
-    return (np.array([np.vdot(products, products), len(S) * (len(S) - 1)]),)
+    return (np.array([np.vdot(products, products), count * (count - 1)]),)
 
 
 def _second_moment_times(v: np.ndarray, dtype: type, rows: Rows) -> Sums:
@@ -77,19 +80,20 @@ def _second_moment_times(v: np.ndarray, dtype: type, rows: Rows) -> Sums:
 
 def _confusion(curvature: Curvature, stride: int, rows: Rows) -> Sums:
     rows, _ = rows.every(stride)
-    A = np.maximum(curvature.probabilities(rows.X), LEAST_CONFUSION)
-    A *= np.sqrt(rows.share, dtype=A.dtype)
+    xp = rows.X.device
+    A = xp.at_least(curvature.probabilities(rows.X), LEAST_CONFUSION)
+    A *= xp.sqrt(xp.cast(rows.share, xp.dtype_of(A)))
     return (A @ A.T,)
 
 
 def _margin_moves(
     link: Link, before: np.ndarray, after: np.ndarray, rows: Rows
 ) -> Sums:
-    X, counted = rows.X.astype(np.float64), rows.share > 0
+    X, xp, counted = rows.X.astype(np.float64), rows.X.device, rows.share > 0
     old, new = (link.margins(X.logits(each), rows.y) for each in (before, after))
-    fell = new < np.minimum(old - SLIP, SURE_MARGIN)
-    ran = (new > np.maximum(old + LEAP, SURE_MARGIN)) & (old < CERTAIN_MARGIN)
-    return (np.array([np.sum(counted & fell), np.sum(counted & ran)]),)
+    fell = (new < old - SLIP) & (new < SURE_MARGIN)
+    ran = (new > old + LEAP) & (new > SURE_MARGIN) & (old < CERTAIN_MARGIN)
+    return (np.array([int(xp.count_nonzero(counted & each)) for each in (fell, ran)]),)
 
 
 class Data(ABC):
@@ -99,7 +103,11 @@ class Data(ABC):
     ----------
     dtype : type
         The precision that the rows are stored in, or are cast to if they are no floats.
+    finest : type
+        The greatest precision that products with them can have.
     """
+
+    finest: type = np.float64
 
     def __init__(self, job: plan.Job, y: np.ndarray, share: np.ndarray) -> None:
         self.job, self.y, self.share = job, y, share
@@ -127,15 +135,15 @@ class Data(ABC):
         return self._sum(term, self._block_rows[dtype])
 
     def cost(self, link: Link, weights: np.ndarray, dtype: type) -> np.ndarray:
-        return self._sum(partial(_cost, link, weights, dtype), self._block_rows[dtype])[
-            0
-        ]
+        term = partial(_cost, link, weights, dtype)
+        return self._sum(term, self._block_rows[dtype])[0]
 
     def column_moments(self, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Return the means and mean squares of every so many rows, or else zeros."""
         term = partial(_column_sums, stride)
         sums, squares, share = self._sum(term, stride * self._block_rows[np.float64])
-        return sums / (share.item() or 1), squares / (share.item() or 1)
+        total = np.float64(share.item() or 1)
+        return sums[0] / total, squares[0] / total
 
     @cached_property
     def rough_moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from ..._support.devices import HOST
+
 Columns = np.ndarray | slice
 
 ALL = slice(None)
@@ -26,7 +28,7 @@ def _with_rows(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
     if isinstance(X, np.ndarray):
         return product(a, X.T)
     if len(a) > FEW_SPARSE_OUTPUTS:
-        return (X @ a.T).T
+        return np.ascontiguousarray((X @ a.T).T)
     return np.array([X @ row for row in a])
 
 
@@ -60,6 +62,8 @@ def linear(
 
 class Block:
     """Dense rows. Products run at their precision, and all else at the weights'."""
+
+    device = HOST
 
     def __init__(self, X: np.ndarray) -> None:
         self.X, self.dtype = X, X.dtype  # of the products
@@ -107,6 +111,13 @@ class Block:
         if len(columns) * FEW_COLUMNS < self.X.shape[1]:
             return self.X[np.ix_(np.arange(len(self.X))[rows], columns)]
         return self.X[rows].take(columns, axis=1)
+
+    def centred(
+        self, rows: np.ndarray, columns: Columns, centre: np.ndarray, dtype: type
+    ) -> np.ndarray:
+        """Return some entries less ``centre``, and only then rounded to ``dtype``."""
+        chosen = self.dense_rows(rows, columns)
+        return np.subtract(chosen, centre, out=np.empty(chosen.shape, dtype))
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum of squares, under each row of sample weights."""
@@ -183,7 +194,7 @@ class Rows(NamedTuple):
         return Rows(X, self.y[:, ::stride], self.share[:, ::stride]), stride
 
     def in_blocks(self, length: int) -> Iterator["Rows"]:
-        if self.y.size <= length:
+        if (n := self.y.shape[1]) <= length:
             yield self
         else:
-            yield from (self.part(i, i + length) for i in range(0, self.y.size, length))
+            yield from (self.part(i, min(i + length, n)) for i in range(0, n, length))

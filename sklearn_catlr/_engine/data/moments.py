@@ -6,11 +6,12 @@ proportion to ``s``, so those that the model is sure of cost nothing.
 """
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from ..._support.devices import Array, device_of
 from ..links import Link
 from .blocks import Block, Columns, Rows
 
@@ -27,37 +28,37 @@ class Curvature(NamedTuple):
 
     link: Link
     weights: np.ndarray
-    clusters: sparse.csr_array | None  # (clusters, outputs) of 0 and 1
+    clusters: np.ndarray | None  # (clusters, outputs) of 0 and 1
     damping: float  # added to every row
     dtype: type  # of the logits
 
-    def probabilities(self, X: Block) -> np.ndarray:
+    def probabilities(self, X: Block) -> Array:
+        xp = X.device
         if not self.weights.any():
             shape = len(self.weights), X.X.shape[0]
-            return np.full(shape, 1 / self.link.n_classes, self.dtype)
+            return xp.filled(shape, 1 / self.link.n_classes, self.dtype)
         Z = X.logits_in(self.weights, self.dtype)
-        p = self.link.activate(Z)
-        if not self.damping:
+        p, damping = self.link.activate(Z), float(self.damping)
+        if not damping:
             return p
         # A logarithmic barrier's curvature, which lets a wide margin change by more.
-        if len(Z) > 1:
-            return p + self.damping / (1 + (Z.max(axis=0) - Z) ** 2) * (1 - p)
-        return np.minimum(p, 1 - p) + self.damping / (1 + Z**2)
+        if len(self.weights) > 1:
+            return p + damping / (1 + (xp.max(Z, axis=0) - Z) ** 2) * (1 - p)
+        return xp.minimum(p, 1 - p) + damping / (1 + Z**2)
 
-    def of(self, rows: Rows) -> np.ndarray:
+    def of(self, rows: Rows) -> Array:
         """Return each group's curvature at each row."""
-        p = with_clusters(self.probabilities(rows.X), self.clusters)
-        s = np.maximum(p * (1 - p), NEGLIGIBLE_CURVATURE)
-        s *= rows.share.astype(s.dtype)
+        xp, p = rows.X.device, with_clusters(self.probabilities(rows.X), self.clusters)
+        s = xp.at_least(p * (1 - p), NEGLIGIBLE_CURVATURE)
+        s *= xp.cast(rows.share, xp.dtype_of(s))
         return s
 
 
-def with_clusters(
-    by_class: np.ndarray, clusters: sparse.csr_array | None
-) -> np.ndarray:
+def with_clusters(by_class: Array, clusters: np.ndarray | None) -> Array:
     if clusters is None:
         return by_class
-    return np.concatenate((by_class, clusters @ by_class), dtype=by_class.dtype)
+    xp = device_of(by_class)
+    return xp.concat((by_class, xp.cast(clusters, xp.dtype_of(by_class)) @ by_class))
 
 
 class Sampling(NamedTuple):
@@ -92,75 +93,76 @@ def stride_for(n_rows: int, fraction: float) -> int:
     return max(1, int(n_rows / wanted))
 
 
-def _draw(s: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
+def _draw(s: Array, fraction: float) -> tuple[np.ndarray, Array]:
     """Pick about ``fraction`` of the rows, alike for each group in ``s``.
 
     Return them, and each group's unbiased weights on them.
     """
-    if fraction >= 1 or not s.any():
-        picked = s.any(axis=0).nonzero()[0]
-        return picked, s if len(picked) == s.shape[1] else s[:, picked]
-    totals = s.sum(axis=1)
-    scores = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0) @ s
+    xp = device_of(s)
+    totals = xp.fetch(xp.sum(s, axis=1))
+    inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
+    scores = xp.fetch(xp.put(inverses) @ s)
+    if fraction >= 1 or not scores.any():
+        picked = scores.nonzero()[0]
+        return picked, s if len(picked) == len(scores) else xp.pick(s, picked, axis=1)
     chances = np.minimum(scores * (max(1, fraction * len(scores)) / scores.sum()), 1)
     # Evenly spaced marks on the running total: no randomness, and little variance.
     marks = np.floor(np.cumsum(chances, dtype=float) + 0.5)
     picked = np.flatnonzero(np.diff(marks, prepend=0))
-    return picked, s[:, picked] / chances[picked]
+    return picked, xp.pick(s, picked, axis=1) / xp.put(chances[picked])
 
 
 def centred_rows(
     X: Block, picked: np.ndarray, sampling: Sampling, width: int
-) -> Iterator[tuple[slice, np.ndarray]]:
+) -> Iterator[tuple[slice, Array]]:
     """Yield runs of ``picked``, short enough for rows this wide, with their rows."""
     entries = min(max(DRAWN_ENTRIES, ROWS_A_SQUARE * width**2), MOST_DRAWN_ENTRIES)
     step = max(FEWEST_DRAWN, entries // width)
     for start in range(0, len(picked), step):
-        run = slice(start, start + step)
-        chosen = X.dense_rows(picked[run], sampling.columns)
-        # Centred before it is rounded, or an offset would swamp the variation.
-        S: np.ndarray = np.empty(chosen.shape, sampling.dtype)
-        yield run, np.subtract(chosen, sampling.centre, out=S)
+        run = slice(start, min(start + step, len(picked)))
+        yield (
+            run,
+            X.centred(picked[run], sampling.columns, sampling.centre, sampling.dtype),
+        )
 
 
 def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Moments:
-    rows, stride = rows.every(sampling.stride)
-    s, probes, d = curvature.of(rows), sampling.probes, sampling.centre.shape[-1]
-    pools = (
-        [slice(None)] if sampling.shared else [slice(g, g + 1) for g in range(len(s))]
-    )
-    mass, first = np.zeros(len(s)), np.zeros((len(s), d))
-    squares = np.zeros((len(s), 0 if probes is None else d))
+    (rows, stride), xp = rows.every(sampling.stride), rows.X.device
+    s, d = curvature.of(rows), sampling.centre.shape[-1]
+    probes = None if sampling.probes is None else xp.put(sampling.probes)
+    k = s.shape[0]
+    pools = [slice(None)] if sampling.shared else [slice(g, g + 1) for g in range(k)]
+    mass, first = np.zeros(k), np.zeros((k, d))
+    squares = np.zeros((k, 0 if probes is None else d))
     width = d if probes is None else probes.shape[1]
     second: np.ndarray = np.zeros((len(pools), d, width), sampling.dtype)
     for number, (pool, pooled) in enumerate(zip(pools, second, strict=True)):
-        picked, weights = _draw(s[pool], stride * sampling.fraction)
-        weights = np.multiply(weights, stride, dtype=sampling.dtype)
-        mass[pool] = weights.sum(axis=1, dtype=float)
+        picked, weights = _draw(s[pool, :], stride * sampling.fraction)
+        weights = xp.cast(weights, sampling.dtype) * stride
+        mass[pool] = xp.fetch(xp.sum(xp.cast(weights, float), axis=1))
         for run, S in centred_rows(rows.X, picked, sampling.of_pool(number), d):
-            first[pool] += weights[:, run] @ S
+            first[pool] += xp.fetch(weights[:, run] @ S)
             if probes is not None:
-                squares[pool] += weights[:, run] @ np.square(S)
+                squares[pool] += xp.fetch(weights[:, run] @ xp.square(S))
             if width:
-                S *= np.sqrt(weights[:, run].sum(axis=0))[:, None]
-                pooled += S.T @ (S if probes is None else S @ probes)
+                S *= xp.sqrt(xp.sum(weights[:, run], axis=0))[:, None]
+                pooled += xp.fetch(S.T @ (S if probes is None else S @ probes))
     return Moments(mass, first, squares, second)
 
 
 def diagonal_moments(curvature: Curvature, rows: Rows) -> Moments:
     """Return moments about zero over all the rows: a sample would miss rare columns."""
-    s = curvature.of(rows).astype(float)
-    first, squares = map(np.ascontiguousarray, (rows.X.sums(s), rows.X.squares(s)))
-    return Moments(s.sum(axis=1), first, squares, np.zeros(0))
+    X, xp = rows.X, rows.X.device
+    s = xp.cast(curvature.of(rows), float)
+    return Moments(xp.sum(s, axis=1), X.sums(s), X.squares(s), np.zeros(0, xp.finest))
 
 
-def _others(p: np.ndarray) -> np.ndarray:
+def _others(p: Array) -> Array:
     """Return the other classes' total probability, with its digits near p = 1."""
-    top = p.argmax(axis=0), np.arange(p.shape[1])
-    others, rest = p.sum(axis=0) - p, p.copy()
-    rest[top] = 0
-    others[top] = rest.sum(axis=0)
-    return others
+    xp = device_of(p)
+    total = xp.sum(p, axis=0)
+    leads = p > total / 2
+    return xp.where(leads, xp.sum(xp.where(leads, 0 * total, p), axis=0), total - p)
 
 
 def joint_moments(
@@ -170,26 +172,34 @@ def joint_moments(
 
     ``places`` holds each class's columns, among those of ``sampling``.
     """
-    rows, stride = rows.every(sampling.stride)
-    p = np.maximum(curvature.probabilities(rows.X), NEGLIGIBLE_CURVATURE**0.5)
+    (rows, stride), xp = rows.every(sampling.stride), rows.X.device
+    p = xp.at_least(curvature.probabilities(rows.X), NEGLIGIBLE_CURVATURE**0.5)
     others = _others(p)
-    total = rows.share * (p * others).sum(axis=0)
-    picked, drawn = _draw(total, stride * sampling.fraction)
-    root = np.sqrt(stride * rows.share[:, picked] * drawn / total[:, picked])
+    by_row = xp.sum(p * others, axis=0)
+    picked, drawn = _draw(rows.share * by_row, stride * sampling.fraction)
+    root = xp.sqrt(stride * drawn / xp.pick(by_row, picked))
     p, others = (
-        (root * each[:, picked]).astype(sampling.dtype) for each in (p, others)
+        xp.cast(root * xp.pick(each, picked, axis=1), sampling.dtype)
+        for each in (p, others)
     )
-    edges = np.cumsum([0, *(len(own) + 1 for own in places)])
-    spans = list(map(slice, edges[:-1], edges[1:]))
-    hessian: np.ndarray = np.zeros((edges[-1], edges[-1]), sampling.dtype)
-    for run, S in centred_rows(rows.X, picked, sampling, edges[-1]):
-        S = np.vstack((S.T, np.ones(len(S), S.dtype)))
-        V = S[np.concatenate([np.append(own, -1) for own in places])]
+    sizes = [len(own) + 1 for own in places]
+    edges = [0, *accumulate(sizes)]
+    spans, size = list(map(slice, edges[:-1], edges[1:])), edges[-1]
+    ones = [len(sampling.centre)]  # the row of S for the intercept
+    columns = np.concatenate([part for own in places for part in (own, ones)])
+    classes = np.arange(len(places)).repeat(sizes)
+    hessian: np.ndarray = np.zeros((size, size), sampling.dtype)
+    for run, S in centred_rows(rows.X, picked, sampling, size):
+        S = xp.concat((S.T, xp.filled((1, S.shape[0]), 1, sampling.dtype)))
+        V = xp.pick(S, columns)
+        pulled = V * xp.pick(p[:, run], classes)
         for c, span in enumerate(spans):
-            own = V[span] * np.sqrt(p[c, run] * others[c, run])
-            hessian[span, span] += own @ own.T
-            V[span] *= p[c, run]
-            hessian[span, : span.start] -= V[span] @ V[: span.start].T
+            own, earlier = (
+                V[span, :] * xp.sqrt(p[c, run] * others[c, run]),
+                slice(span.start),
+            )
+            hessian[span, span] += xp.fetch(own @ own.T)
+            hessian[span, earlier] -= xp.fetch(pulled[span, :] @ pulled[earlier, :].T)
     for span in spans:
         hessian[: span.start, span] = hessian[span, : span.start].T
     return (hessian,)

@@ -5,7 +5,6 @@ among shirts) move together far more freely than their own blocks suggest.
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
@@ -13,7 +12,7 @@ FEWEST_CLASSES = 4  # with fewer, each cluster is the complement of a class
 FREER = 0.4  # a cluster's curvature must be under this share of its parts'
 
 
-def class_clusters(confusion: np.ndarray) -> sparse.csr_array | None:
+def class_clusters(confusion: np.ndarray) -> np.ndarray | None:
     """Return such clusters as rows of 0 and 1, if there are any."""
     k, confusion = len(confusion), confusion.astype(float)
     np.fill_diagonal(confusion, 0)
@@ -34,4 +33,4 @@ def class_clusters(confusion: np.ndarray) -> sparse.csr_array | None:
             chosen.add(node)
         curvature.append(own if node in chosen else parts)
     clusters = [members[node] for node in sorted(chosen)[k:]]
-    return sparse.csr_array(np.array(clusters, np.float32)) if clusters else None
+    return np.array(clusters, float) if clusters else None

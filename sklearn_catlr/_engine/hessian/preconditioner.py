@@ -80,8 +80,6 @@ class Preconditioner:
         self._moves = sizes * (1 - sizes / k) if k > 1 else sizes
         self._ridge = ridge_for(objective, spread)
         self._diagonal = spread.diagonal + self._moves * self._ridge
-        if self._clusters is not None:
-            self._to_classes = self._clusters.T
         self._factors: list[Factor] = []
 
     def add_blocks(self, sampling: Sampling, moments: Moments) -> None:
@@ -130,7 +128,7 @@ class Preconditioner:
         step[:, -1] = db / mass - np.vecdot(w, means)
         k = len(gradient)
         if self._clusters is not None:
-            step = step[:k] + self._to_classes @ step[k:]
+            step = step[:k] + self._clusters.T @ step[k:]
         if k > 1:  # adding one vector to every class changes nothing but the penalty
             step -= step.sum(axis=0) / k
         return step

@@ -36,7 +36,7 @@ class Automatic(ABC):
         schedule: Schedule,
         to_weights: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self._objective = self._exact = objective.in_float64()
+        self._objective = self._exact = objective.at_finest()
         self._tol, self._schedule, self._to_weights = tol, schedule, to_weights
         self._point = Point(start, np.nan, start)  # evaluated by the first step
         self._stopping, self._threads = Stopping(objective, tol), ExitStack()

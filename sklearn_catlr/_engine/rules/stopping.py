@@ -22,7 +22,9 @@ SETTLED = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # shares of the cost still to gain
 class Stopping:
     def __init__(self, objective: Objective, tol: float) -> None:
         self._objective, self._tol = objective, tol
-        self._safety = SMALL_JOB_SAFETY if objective.data.job.is_small else SAFETY
+        self._finest = objective.data.finest
+        has_free_digits = objective.data.job.is_small and self._finest == np.float64
+        self._safety = SMALL_JOB_SAFETY if has_free_digits else SAFETY
         self._costs: deque[float] = deque(maxlen=IDLE_STEPS)
         self._excesses: deque[float] = deque(maxlen=PACE_STEPS + 1)
         self._settled: list[np.ndarray] = []  # the weights on reaching each of SETTLED
@@ -32,6 +34,8 @@ class Stopping:
             self._flawless = np.log(2) * share[share > 0].min()
 
     def allowed(self, cost: float) -> float:
+        if self._finest == np.float32:
+            return self._tol * cost + noise_in(cost, np.float32)
         return self._tol * cost + RESOLUTION
 
     def excess(self, cost: float, estimate: float, bound: Callable[[], float]) -> float:
@@ -70,7 +74,7 @@ class Stopping:
         is_nearby = schedule.is_true_within(NEARBY * self.allowed(point.cost))
         if close and (is_bounded or is_nearby):
             return self.ending(point, Stop.CONVERGED)
-        noise = noise_in(point.cost)
+        noise = noise_in(point.cost, self._finest)
         if len(self._costs) == IDLE_STEPS and self._costs[0] - point.cost <= noise:
             at_rounding = schedule.is_newton and estimate <= noise
             return self.ending(point, Stop.CONVERGED if at_rounding else Stop.STALLED)

@@ -1,0 +1,205 @@
+"""Where an array lives: in NumPy, or in another library's memory, such as a GPU's.
+
+Code that asks `device_of` for its functions runs on either. Types are always NumPy's.
+"""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import TypeAlias, TypeGuard, TypeVar
+
+import array_api_compat as compat
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .arrays import is_dask
+
+Array: TypeAlias = np.ndarray  # or another library's, used only as the array API allows
+Axes = int | tuple[int, ...] | None
+Values = TypeVar("Values")
+
+
+class Host:
+    """NumPy, by whichever call is quickest: a small fit is mostly such calls."""
+
+    finest: type = np.float64
+    _namespace: ModuleType = np
+
+    def __getattr__(self, name: str) -> Callable[..., Array]:
+        """Return any other function of the array API standard."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        function = vars(self)[name] = getattr(self._namespace, name)
+        return function
+
+    def put(self, array: Array) -> Array:
+        """Return a NumPy array, or one that is here already, as one that is here."""
+        return array
+
+    def fetch(self, array: Array) -> np.ndarray:
+        """Return an array from here as NumPy's."""
+        return array
+
+    def dtype_of(self, array: Array) -> np.dtype:
+        return array.dtype
+
+    def cast(self, array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
+        return array.astype(dtype, copy=copy)
+
+    def filled(self, shape: tuple[int, ...], value: float, dtype: DTypeLike) -> Array:
+        return np.full(shape, value, dtype)
+
+    def reshape(self, array: Array, shape: tuple[int, ...]) -> Array:
+        return array.reshape(shape)
+
+    def pick(self, array: Array, indices: np.ndarray, axis: int = 0) -> Array:
+        """Return these rows, or with ``axis=1`` these columns."""
+        return array[:, indices] if axis else array[indices]
+
+    def sum(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
+        return array.sum(axis=axis, keepdims=keepdims)
+
+    def max(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
+        return array.max(axis=axis, keepdims=keepdims)
+
+    def weighted_sums(self, rows: Array, weights: Array) -> Array:
+        return np.vecdot(rows, weights)
+
+    def at_least(self, array: Array, floor: float) -> Array:
+        return np.maximum(array, floor, order="C")
+
+    def exp_over(self, array: Array) -> Array:
+        """Return the exponential, which may overwrite ``array``."""
+        return np.exp(array, out=array)
+
+    def _places(self, by_class: Array, y: Array) -> np.ndarray:
+        starts = np.arange(0, by_class.size, by_class[0].size)[:, None]
+        return y * y.size + np.arange(y.size) + starts
+
+    def at_labels(self, by_class: Array, y: Array) -> Array:
+        """Of (models, classes, samples), return the entries of the classes in ``y``."""
+        return by_class.take(self._places(by_class, y))
+
+    def less_one_at_labels(self, by_class: Array, y: Array) -> Array:
+        """Take 1 from those entries. It may overwrite ``by_class``, in C order."""
+        by_class.ravel()[self._places(by_class, y)] -= 1
+        return by_class
+
+
+class Device(Host):
+    """Another library's functions, on the device of ``like``.
+
+    A type of 64 bits that the device lacks becomes that of 32.
+    """
+
+    def __init__(self, like: Array) -> None:
+        self._namespace, self._place = compat.array_namespace(like), compat.device(like)
+        self.name = f"{type(like).__module__.split('.')[0]} on {self._place}"
+        info = self._namespace.__array_namespace_info__()
+        self._dtypes = info.dtypes(device=self._place)
+        self.finest = np.float64 if "float64" in self._dtypes else np.float32
+
+    def _available(self, dtype: DTypeLike) -> str:
+        name = np.dtype(dtype).name
+        return name if name in self._dtypes else name.replace("64", "32")
+
+    def put(self, array: Array) -> Array:
+        if not isinstance(array, np.ndarray):
+            return array
+        plain = np.require(array, self._available(array.dtype), ("C", "W"))
+        return self._namespace.asarray(plain, device=self._place)
+
+    def fetch(self, array: Array) -> np.ndarray:
+        if isinstance(array, np.ndarray):
+            return array
+        if self.dtype_of(array) == np.float16:
+            array = self.cast(array, np.float32)
+        if compat.is_torch_array(array):
+            return array.numpy(force=True)
+        if compat.is_cupy_array(array):
+            return array.get()
+        return np.from_dlpack(array, device="cpu").copy()
+
+    def dtype_of(self, array: Array) -> np.dtype:
+        name = str(array.dtype).split(".")[-1]
+        # NumPy has no names for the other short floats.
+        return np.dtype("float16" if name.startswith(("bfloat", "float8")) else name)
+
+    def cast(self, array: Array, dtype: DTypeLike, copy: bool = False) -> Array:
+        own = self._dtypes[self._available(dtype)]
+        return self._namespace.astype(self.put(array), own, copy=copy)
+
+    def filled(self, shape: tuple[int, ...], value: float, dtype: DTypeLike) -> Array:
+        own = self._dtypes[self._available(dtype)]
+        return self._namespace.full(shape, value, dtype=own, device=self._place)
+
+    def reshape(self, array: Array, shape: tuple[int, ...]) -> Array:
+        return self._namespace.reshape(array, shape)
+
+    def pick(self, array: Array, indices: np.ndarray, axis: int = 0) -> Array:
+        return self._namespace.take(array, self.put(indices), axis=axis)
+
+    def sum(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
+        return self._namespace.sum(array, axis=axis, keepdims=keepdims)
+
+    def max(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
+        return self._namespace.max(array, axis=axis, keepdims=keepdims)
+
+    def weighted_sums(self, rows: Array, weights: Array) -> Array:
+        return self.sum(rows * weights, axis=-1)  # a dot product would round more
+
+    def at_least(self, array: Array, floor: float) -> Array:
+        return self.maximum(array, self.filled((), floor, self.dtype_of(array)))
+
+    def exp_over(self, array: Array) -> Array:
+        return self.exp(array)
+
+    def at_labels(self, by_class: Array, y: Array) -> Array:
+        places = self.broadcast_to(y, (by_class.shape[0], 1, y.shape[-1]))
+        return self.take_along_axis(by_class, places, axis=1)[:, 0, :]
+
+    def less_one_at_labels(self, by_class: Array, y: Array) -> Array:
+        classes = self.arange(by_class.shape[1], dtype=y.dtype, device=self._place)
+        by_class -= self.cast(classes[:, None] == y, self.dtype_of(by_class))
+        return by_class
+
+
+HOST = Host()
+_devices: dict[tuple[type, str], Device] = {}
+
+
+def is_foreign(X: object) -> TypeGuard[Array]:
+    """Tell whether ``X`` is an array of some library other than NumPy and Dask."""
+    if isinstance(X, np.ndarray | np.generic | type) or is_dask(X):
+        return False
+    return compat.is_array_api_obj(X)
+
+
+def device_of(X: object) -> Host:
+    if type(X) is np.ndarray or not is_foreign(X):
+        return HOST
+    key = type(X), str(compat.device(X))
+    if key not in _devices:
+        _devices[key] = Device(X)
+    return _devices[key]
+
+
+def product_type(X: Array) -> type:
+    """Return the precision of products with ``X``: float32 if it has no more."""
+    xp = device_of(X)
+    dtype = xp.dtype_of(X)
+    is_short = dtype == np.float32 or (dtype == np.float16 and xp is not HOST)
+    return np.float32 if is_short else xp.finest
+
+
+def extremes_of(X: Array) -> tuple[float, float]:
+    """Return the least and the greatest value, in one pass if Dask must read them."""
+    xp = device_of(X)
+    if xp.dtype_of(X) == np.bool_:
+        return float(xp.all(X)), float(xp.any(X))
+    low, high = np.asarray(xp.fetch(xp.stack([xp.min(X), xp.max(X)])), float).tolist()
+    return low, high
+
+
+def fetched(values: Values) -> Values | np.ndarray:
+    """Return another library's array as NumPy's, and anything else as it is."""
+    return device_of(values).fetch(values) if is_foreign(values) else values

@@ -1,0 +1,79 @@
+"""What an estimator does with another library's arrays, by scikit-learn's setting."""
+
+import array_api_compat as compat
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from .devices import HOST, Device, Host, Values, device_of, fetched, is_foreign
+
+
+def is_dispatching() -> bool:
+    return get_config()["array_api_dispatch"]
+
+
+def answering_device(X: object) -> Host:
+    """Return where the answers to ``X`` belong."""
+    return device_of(X) if is_foreign(X) and is_dispatching() else HOST
+
+
+def _is_viewable(X: object) -> bool:
+    """Tell whether NumPy can work in this array's own memory."""
+    if not compat.is_torch_array(X) or X.device.type != "cpu":
+        return False
+    return X.is_floating_point() == (X.itemsize >= 4) and X.itemsize != 2
+
+
+def as_numpy(X: Values) -> Values | np.ndarray:
+    """Read another library's array, unless that would copy it from its device."""
+    if not is_foreign(X):
+        return X
+    if compat.is_torch_array(X) and X.device.type == "cpu":
+        return fetched(X)
+    try:
+        return np.asarray(X)
+    except (TypeError, ValueError, RuntimeError) as error:  # each library has its own
+        remedy = "Pass one array of numbers, or move the images to the CPU."
+        if not is_dispatching():
+            remedy = (
+                "To work there, call sklearn.set_config(array_api_dispatch=True), with "
+                "SCIPY_ARRAY_API=1 in the environment. Or move it to the CPU."
+            )
+        raise TypeError(f"X is on the device {compat.device(X)}. {remedy}") from error
+
+
+def workable(X: Values) -> Values | np.ndarray:
+    """Return ``X`` as we compute on it. A tensor on the CPU is NumPy's for free."""
+    if not is_foreign(X):
+        return X
+    if compat.is_torch_array(X):
+        if X.is_sparse or X.is_sparse_csr:
+            raise TypeError("X is a sparse tensor. Pass a dense one, or SciPy's CSR.")
+        X = X.detach()
+    return X if is_dispatching() and not _is_viewable(X) else as_numpy(X)
+
+
+class OnDevices(BaseEstimator):
+    """An estimator that keeps its arrays where it was fitted, but not in its copies.
+
+    So a pickle loads with NumPy alone. Weights in NumPy then serve any device.
+    """
+
+    def _require_device(self, fitted: object, X: object, method: str) -> None:
+        """Refuse, as scikit-learn does, an ``X`` that is not where ``fitted`` is."""
+        own = device_of(fitted)
+        if isinstance(own, Device) and is_dispatching() and device_of(X) is not own:
+            raise ValueError(
+                f"Inputs to {type(self).__name__}.{method}() must use the same "
+                f"namespace and device as those of fit(): {own.name}. Move X there, or "
+                "use copy.deepcopy(model), which takes any."
+            )
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: fetched(each) for name, each in super().__getstate__().items()}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = True
+        return tags
