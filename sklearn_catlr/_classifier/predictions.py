@@ -96,7 +96,7 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         return tags
 
     def _answer(self, answer: Array, X: MatrixLike) -> Array:
-        if self._answers_in_numpy:
+        if type(X) is np.ndarray or self._answers_in_numpy:
             return fetched(answer)
         is_text = isinstance(answer, np.ndarray) and answer.dtype.kind not in "biuf"
         return answer if is_text else answering_device(X).put(answer)
@@ -109,7 +109,7 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         self._require_device(self.coef_, X, method)
         rows = check_features(self, X, reset=False)
         coef, intercept = self.coef_, self.intercept_
-        if device_of(coef) is not device_of(rows):
+        if type(coef) is not np.ndarray and device_of(coef) is not device_of(rows):
             coef, intercept = fetched(coef), fetched(intercept)
         if not is_dask(rows):
             return self._answer(finish(logits(rows, coef, intercept)), X)

@@ -60,7 +60,7 @@ class Objective:
         """Return each model's objective, and the gradient in the shape of weights."""
         rounded: np.ndarray = weights.astype(self.logit_dtype, copy=False)
         loss, gradient = self.data.cost_and_gradient(self.link, rounded, self.dtype)
-        loss, gradient = (each.astype(float, copy=False) for each in (loss, gradient))
+        gradient = gradient.astype(float, copy=False)
         if not self.fit_intercept:
             gradient[:, -1] = 0
         if not self.penalty.is_zero:

@@ -61,6 +61,9 @@ class Host:
     def max(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
         return array.max(axis=axis, keepdims=keepdims)
 
+    def least(self, array: Array) -> float:
+        return array.min()
+
     def weighted_sums(self, rows: Array, weights: Array) -> Array:
         return np.vecdot(rows, weights)
 
@@ -72,8 +75,11 @@ class Host:
         return np.exp(array, out=array)
 
     def _places(self, by_class: Array, y: Array) -> np.ndarray:
-        starts = np.arange(0, by_class.size, by_class[0].size)[:, None]
-        return y * y.size + np.arange(y.size) + starts
+        n_models, k, n = by_class.shape
+        places = y * n + np.arange(n)
+        return (
+            places if n_models == 1 else places + k * n * np.arange(n_models)[:, None]
+        )
 
     def at_labels(self, by_class: Array, y: Array) -> Array:
         """Of (models, classes, samples), return the entries of the classes in ``y``."""
@@ -144,6 +150,9 @@ class Device(Host):
     def max(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
         return self._namespace.max(array, axis=axis, keepdims=keepdims)
 
+    def least(self, array: Array) -> float:
+        return float(self.min(array))
+
     def weighted_sums(self, rows: Array, weights: Array) -> Array:
         return self.sum(rows * weights, axis=-1)  # a dot product would round more
 
@@ -164,12 +173,13 @@ class Device(Host):
 
 
 HOST = Host()
+_NOT_FOREIGN = np.ndarray, np.generic, type  # a class has its instances' attributes
 _devices: dict[tuple[type, str], Device] = {}
 
 
 def is_foreign(X: object) -> TypeGuard[Array]:
     """Tell whether ``X`` is an array of some library other than NumPy and Dask."""
-    if isinstance(X, np.ndarray | np.generic | type) or is_dask(X):
+    if isinstance(X, _NOT_FOREIGN) or is_dask(X):
         return False
     return compat.is_array_api_obj(X)
 

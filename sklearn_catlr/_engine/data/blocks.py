@@ -102,7 +102,7 @@ class Block:
 
     def every(self, stride: int) -> tuple["Block", int]:
         """Return every so many rows, and the stride that could be taken for free."""
-        return (self if stride == 1 else Block(self.X[::stride])), stride
+        return Block(self.X[::stride]), stride
 
     def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
         """Return a copy of some entries. ``columns`` that are all, are in order."""
@@ -190,6 +190,8 @@ class Rows(NamedTuple):
         return Rows(self.X.part(start, stop), y, share)
 
     def every(self, stride: int) -> tuple["Rows", int]:
+        if stride == 1:
+            return self, 1
         X, stride = self.X.every(stride)
         return Rows(X, self.y[:, ::stride], self.share[:, ::stride]), stride
 

@@ -99,12 +99,11 @@ def _draw(s: Array, fraction: float) -> tuple[np.ndarray, Array]:
     Return them, and each group's unbiased weights on them.
     """
     xp = device_of(s)
-    totals = xp.fetch(xp.sum(s, axis=1))
+    if fraction >= 1 or not (totals := xp.fetch(xp.sum(s, axis=1))).any():
+        (picked,) = xp.fetch(xp.sum(s, axis=0)).nonzero()
+        return picked, s if len(picked) == s.shape[1] else xp.pick(s, picked, axis=1)
     inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
     scores = xp.fetch(xp.put(inverses) @ s)
-    if fraction >= 1 or not scores.any():
-        picked = scores.nonzero()[0]
-        return picked, s if len(picked) == len(scores) else xp.pick(s, picked, axis=1)
     chances = np.minimum(scores * (max(1, fraction * len(scores)) / scores.sum()), 1)
     # Evenly spaced marks on the running total: no randomness, and little variance.
     marks = np.floor(np.cumsum(chances, dtype=float) + 0.5)

@@ -90,7 +90,8 @@ class OnDevice(Data):
 
     def cost_and_gradient(self, link: Link, weights: np.ndarray, dtype: type) -> Sums:
         # They travel once, not once for each block.
-        return super().cost_and_gradient(link, self._device.put(weights), dtype)
+        sums = super().cost_and_gradient(link, self._device.put(weights), dtype)
+        return tuple(each.astype(float, copy=False) for each in sums)
 
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         xp, counted = self._device, np.flatnonzero(self.share)

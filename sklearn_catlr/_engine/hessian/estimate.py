@@ -54,7 +54,7 @@ class Hessian:
     def __init__(self, objective: Objective) -> None:
         ladder = ladder_for(objective.data.job)
         with np.errstate(all="ignore"):
-            redundancy = objective.data.redundancy()
+            redundancy = objective.data.redundancy() if len(ladder) > 1 else None
         self.schedule = Schedule(ladder, first_rung(ladder, redundancy), redundancy)
         self._inverse: Inverse | None = None
         self._spread: Spread | None = None
