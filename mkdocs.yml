@@ -11,6 +11,7 @@ nav:
   - export.md
   - tuning.md
   - large-data.md
+  - devices.md
   - how-it-works.md
   - benchmarks.md
   - formats.md

@@ -23,7 +23,7 @@ from torch import Tensor
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._support import dispatch
 
-TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+TOLERANCES = (1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 3e-8, 1e-8)
 ROWS_AT_ONCE = 50_000
 Classifier = GDLogisticRegression | LogisticRegression
 

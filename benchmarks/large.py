@@ -7,9 +7,9 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from convergence import PEER_GAP, objective
 from dask.distributed import Client, wait
 from dask_ml.linear_model import LogisticRegression
+from peers import PEER_GAP, Task
 from problems import fashion_images, flat, shirts
 from sklearn.linear_model import SGDClassifier
 from timing import duration, header, peak_of, row, seconds
@@ -67,7 +67,7 @@ def against_dask_ml() -> None:
 
         def run(label: str, model: Any, alpha: float, best: float) -> float:
             time = seconds(lambda: model.fit(*data))
-            gap = objective(model, X, y, alpha)[0] / best - 1
+            gap = Task(X, y, alpha).objective(model)[0] / best - 1
             row(label, alpha, duration(time), f"{max(gap, 0):.0e}")
             return gap
 
@@ -76,7 +76,7 @@ def against_dask_ml() -> None:
             0: {"newton": range(7, 13)},
         }.items():
             tight = GDLogisticRegression(alpha=alpha, tol=1e-9).fit(X, y)
-            best = objective(tight, X, y, alpha)[0]
+            best = Task(X, y, alpha).objective(tight)[0]
             run("Ours", GDLogisticRegression(alpha=alpha), alpha, best)
             for solver, limits in ladders.items():
                 for limit in limits:

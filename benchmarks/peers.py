@@ -86,8 +86,9 @@ class Task(NamedTuple):
         errors = (softmax(Z, axis=1) - np.eye(Z.shape[1])[y])[:, -len(W) :]
         gradient = (X.T @ errors).T + l2 * W
         slopes = np.where(W, gradient + l1 * np.sign(W), (abs(gradient) - l1).clip(0))
-        # With no ridge, the optimum's own penalty bounds how far away it can be.
-        bound = np.sum(slopes**2) / 2 / l2 if l2 else 2 * abs(slopes).max() * cost / l1
+        bound = np.sum(slopes**2) / 2 / l2 if l2 else np.inf
+        if l1 and not l2:  # the optimum's own penalty bounds how far away it can be
+            bound = 2 * abs(slopes).max() * cost / l1
         return cost / len(y), bound / len(y)
 
     def ours(self, **options: float) -> GDLogisticRegression:

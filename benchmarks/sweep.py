@@ -22,7 +22,7 @@ from sklearn import datasets
 from sklearn.preprocessing import scale
 from timing import duration, header, row
 
-N_SEEDS = 64  # the solver's constants were set on the first half only
+SEEDS = *range(32), *range(64, 96)  # the solver's constants were set on those under 64
 PEER_LIMIT = 7  # times our own time
 
 
@@ -64,7 +64,7 @@ NAMED: dict[str, Callable[[], Problem]] = {
 
 
 def problems(names: list[str]) -> Iterator[tuple[str, Problem]]:
-    for name in names or [*NAMED, *map(str, range(N_SEEDS))]:
+    for name in names or [*NAMED, *map(str, SEEDS)]:
         yield generate(int(name)) if name.isdigit() else (name, NAMED[name]())
 
 

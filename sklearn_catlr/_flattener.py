@@ -26,7 +26,7 @@ from ._images.reader import DEFAULT_SIZE, check_size
 from ._images.transformer import ImageTransformer
 from ._support.advice import advice
 from ._support.arrays import Dense, is_dask
-from ._support.devices import Array, device_of, is_foreign
+from ._support.devices import HOST, Array, device_of, is_foreign
 from ._support.dispatch import OnDevices, answering_device, workable
 from ._support.memory import batch_length
 
@@ -47,6 +47,7 @@ class ImageFlattener(ImageTransformer, OnDevices):
 
     It takes an array with one image a row (2-D counts as already flat), a Dask array,
     or a list of arrays, PIL images or paths. Files are read at the fitted shape.
+    Under array API dispatch, another library's array is flattened on its own device.
 
     Parameters
     ----------
@@ -107,7 +108,9 @@ class ImageFlattener(ImageTransformer, OnDevices):
             raise ValueError(f"dtype must be float32 or float64, got {self.dtype!r}.")
         self.image_shape_ = self._shape_of(batch)
         self.__dict__.pop("feature_names_in_", None)
-        self._where_fitted = answering_device(X).put(np.zeros(0))
+        self.__dict__.pop("_where_fitted", None)
+        if (device := answering_device(X)) is not HOST:
+            self._where_fitted = device.put(np.zeros(0))
         if len(self.image_shape_) == 1:
             validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = prod(self.image_shape_)

@@ -343,6 +343,13 @@ def test_tensors_of_every_type_on_the_cpu(torch, dtype, dispatches):
     assert_allclose(read(chances), expected, atol=1e-4)
 
 
+def test_a_subclass_of_tensor_is_on_the_same_device(torch):
+    X, y = table()
+    rows = torch.asarray(X)
+    model = GDLogisticRegression().fit(torch.nn.Parameter(rows), y)
+    assert model.predict(rows).equal(model.predict(torch.nn.Parameter(rows)))
+
+
 def test_a_tensor_that_is_not_on_the_cpu_needs_dispatch(torch):
     with (
         sklearn.config_context(array_api_dispatch=False),

@@ -39,6 +39,10 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
     classes and a softmax for more. The intercept is not penalised. Results are
     deterministic.
 
+    Under scikit-learn's ``array_api_dispatch``, ``X`` may be a PyTorch, CuPy or other
+    array API array. It stays on its device, where ``coef_``, ``intercept_``,
+    ``loss_curve_`` and the predictions are too. Text labels are always NumPy's.
+
     Parameters
     ----------
     learning_rate : float or "auto", default="auto"

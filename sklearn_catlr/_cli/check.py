@@ -3,7 +3,6 @@
 from collections import Counter
 from pathlib import Path
 
-from ..io import check_target
 from ..photos.checking import Finding, check
 from ..photos.preparing import Reading
 from ..photos.report import check_report, draw_findings
@@ -30,8 +29,7 @@ def run(
     source: Source, reading: Reading, format: str, report: Path | None, overwrite: bool
 ) -> None:
     if report:
-        check_target(report, overwrite)
-        check_report(report)
+        check_report(report, overwrite)
     if not reading.embeds(source.is_photos):
         say(
             "Pixels show few wrong labels. --features embedding shows most.",

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from .._flattener import ImageFlattener
-from ..io import check_target
 from ..photos.evaluating import evaluate
 from ..photos.predicting import open_model
 from ..photos.report import check_report, draw_report
@@ -22,8 +21,7 @@ def run(
     overwrite: bool,
 ) -> None:
     if report:
-        check_target(report, overwrite)
-        check_report(report)
+        check_report(report, overwrite)
     model = open_model(model_path, scale)
     source = source.at_split(split)
     mention_split(source, split)

@@ -83,7 +83,7 @@ def run(
     outputs = [path for path in (output, report) if path]
     _check_outputs(outputs, [data.path, test_path or data.path], overwrite)
     if report:
-        check_report(report)
+        check_report(report, overwrite)
     pipeline, tested = _fit_and_test(
         _prepare(data, test_path, reading, fitting), fitting
     )

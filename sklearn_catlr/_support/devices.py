@@ -99,7 +99,8 @@ class Device(Host):
 
     def __init__(self, like: Array) -> None:
         self._namespace, self._place = compat.array_namespace(like), compat.device(like)
-        self.name = f"{type(like).__module__.split('.')[0]} on {self._place}"
+        library = self._namespace.__name__.removeprefix("array_api_compat.")
+        self.name = f"{library} on {self._place}"
         info = self._namespace.__array_namespace_info__()
         self._dtypes = info.dtypes(device=self._place)
         self.finest = np.float64 if "float64" in self._dtypes else np.float32
@@ -174,7 +175,7 @@ class Device(Host):
 
 HOST = Host()
 _NOT_FOREIGN = np.ndarray, np.generic, type  # a class has its instances' attributes
-_devices: dict[tuple[type, str], Device] = {}
+_devices: dict[tuple[ModuleType, str], Device] = {}
 
 
 def is_foreign(X: object) -> TypeGuard[Array]:
@@ -187,7 +188,7 @@ def is_foreign(X: object) -> TypeGuard[Array]:
 def device_of(X: object) -> Host:
     if type(X) is np.ndarray or not is_foreign(X):
         return HOST
-    key = type(X), str(compat.device(X))
+    key = compat.array_namespace(X), str(compat.device(X))
     if key not in _devices:
         _devices[key] = Device(X)
     return _devices[key]

@@ -6,7 +6,9 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from .devices import HOST, Device, Host, Values, device_of, fetched, is_foreign
+from .devices import HOST, Array, Device, Host, Values, device_of, fetched, is_foreign
+
+UNCAST_TYPES = np.float64, np.float32, np.uint8  # NumPy would get a copy of any other
 
 
 def is_dispatching() -> bool:
@@ -18,23 +20,25 @@ def answering_device(X: object) -> Host:
     return device_of(X) if is_foreign(X) and is_dispatching() else HOST
 
 
-def _is_viewable(X: object) -> bool:
+def _is_cpu_tensor(X: Array) -> bool:
+    return compat.is_torch_array(X) and str(X.device) == "cpu"
+
+
+def _is_viewable(X: Array) -> bool:
     """Tell whether NumPy can work in this array's own memory."""
-    if not compat.is_torch_array(X) or X.device.type != "cpu":
-        return False
-    return X.is_floating_point() == (X.itemsize >= 4) and X.itemsize != 2
+    return _is_cpu_tensor(X) and device_of(X).dtype_of(X) in UNCAST_TYPES
 
 
 def as_numpy(X: Values) -> Values | np.ndarray:
     """Read another library's array, unless that would copy it from its device."""
     if not is_foreign(X):
         return X
-    if compat.is_torch_array(X) and X.device.type == "cpu":
+    if _is_cpu_tensor(X):
         return fetched(X)
     try:
         return np.asarray(X)
     except (TypeError, ValueError, RuntimeError) as error:  # each library has its own
-        remedy = "Pass one array of numbers, or move the images to the CPU."
+        remedy = "Move it to the CPU. A list, or an embedder's images, must be there."
         if not is_dispatching():
             remedy = (
                 "To work there, call sklearn.set_config(array_api_dispatch=True), with "

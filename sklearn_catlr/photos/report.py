@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from .._images.transformer import pixels_for, shows_pictures
 from .._support.extras import require
-from ..io import written_aside
+from ..io import check_target, written_aside
 from ..plot import (
     LossCurveDisplay,
     MistakesDisplay,
@@ -34,7 +34,8 @@ N_MISTAKES, MISTAKES_A_ROW = 12, 4
 TILES_A_ROW, ROWS_A_PROBLEM, TILE = 8, 2, (160, 160)
 
 
-def check_report(path: Path) -> None:
+def check_report(path: Path, overwrite: bool) -> None:
+    check_target(path, overwrite)
     require("matplotlib", "plot")
     if path.suffix.lower() != ".png":
         raise ValueError(f"The report is a PNG, so {path} must end in .png.")
