@@ -68,9 +68,9 @@ def compare(label: str, X: Tensor, y: Tensor) -> None:
     best = objective(GDLogisticRegression(tol=1e-9).fit(X, y), X, y)
     time, gap = peer(X, y, best)
     cells = [label, str(X.dtype).removeprefix("torch."), f"{duration(time)}, {gap:.0e}"]
-    for is_viewable in (dispatch._is_viewable, lambda X: False)[: 1 + X.is_cpu]:
+    for is_on_cpu in (dispatch._is_cpu_tensor, lambda X: False)[: 1 + X.is_cpu]:
         ours = GDLogisticRegression()
-        with patch.object(dispatch, "_is_viewable", is_viewable):
+        with patch.object(dispatch, "_is_cpu_tensor", is_on_cpu):
             (our_time,) = race(partial(ours.fit, X, y), budget=0.3)
         assert objective(ours, X, y) < best * (1 + 1e-6)
         cells.append(f"{duration(our_time)}, {time / our_time:.3g}x")

@@ -110,6 +110,7 @@ class ImageFlattener(ImageTransformer, OnDevices):
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("_where_fitted", None)
         if (device := answering_device(X)) is not HOST:
+            # An array, so that a copy of the flattener forgets the device.
             self._where_fitted = device.put(np.zeros(0))
         if len(self.image_shape_) == 1:
             validate_data(self, X, skip_check_array=True)

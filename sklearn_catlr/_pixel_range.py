@@ -9,7 +9,7 @@ import numpy as np
 
 from ._support.advice import advice
 from ._support.arrays import Dense
-from ._support.devices import device_of, extremes_of
+from ._support.devices import comparable_parts, device_of, extremes_of
 
 _USUAL = {"float": 1, "int": 255, "uint16": 65535}
 _SIGNED = 0  # floats on both sides of zero: someone has scaled them already
@@ -38,7 +38,8 @@ def _kind(array: Dense) -> str | None:
 
 
 def _count_over(array: Dense, level: int) -> int:
-    return int(device_of(array).count_nonzero(array > level))
+    count = device_of(array).count_nonzero
+    return sum(int(count(part > level)) for part in comparable_parts(array))
 
 
 def _extremes(array: Dense) -> tuple[float, float]:

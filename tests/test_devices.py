@@ -9,6 +9,7 @@ import warnings
 from unittest.mock import patch
 
 import array_api_strict as strict
+import matplotlib.pyplot as plt
 import numpy as np
 import onnxruntime
 import pytest
@@ -25,8 +26,10 @@ from reference import (
     table,
 )
 from sklearn.base import clone
+from sklearn.callback import ScoringMonitor
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV, ImageFlattener
@@ -34,6 +37,7 @@ from sklearn_catlr._engine import plan
 from sklearn_catlr._support import dispatch
 from sklearn_catlr._support.devices import Device
 from sklearn_catlr.io import load_model, save_model, save_onnx
+from sklearn_catlr.plot import MistakesDisplay, WeightsDisplay
 
 SECOND, NO_FLOAT64 = strict.Device("device1"), strict.Device("no_float64")
 
@@ -60,7 +64,7 @@ def put(request):
         if request.param == "strict":
             yield on_second
         else:
-            with patch.object(dispatch, "_is_viewable", lambda X: False):
+            with patch.object(dispatch, "_is_cpu_tensor", lambda X: False):
                 yield request.getfixturevalue("torch").asarray
 
 
@@ -138,7 +142,9 @@ def test_hard_problems_reach_what_the_device_allows_or_warn(
             model.fit(strict.asarray(X, device=device), y, weights)
         warned.append(bool(caught))
         if caught:
-            assert ("no float64" in str(caught[0].message)) == (device == NO_FLOAT64)
+            message = str(caught[0].message)
+            is_to_blame = device == NO_FLOAT64 and "Rounding" in message
+            assert ("no float64" in message) == is_to_blame
         else:
             excess, best = gap(model, X, y, weights)
             assert excess <= 2e-6 * best + 2 * reach
@@ -259,7 +265,7 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (40, 5, 4, 3), np.uint8)
 
 
 @pytest.mark.parametrize(
-    "images", [PIXELS, PIXELS / 255, PIXELS.astype("f4"), PIXELS * np.int32(257)]
+    "images", [PIXELS, PIXELS / 255, PIXELS.astype("f4"), PIXELS * np.uint16(257)]
 )
 def test_the_flattener_finds_white_on_the_device(put, images):
     flattener, batch = ImageFlattener().fit(put(images)), put(images.copy())
@@ -327,20 +333,62 @@ def test_without_dispatch_a_device_is_refused_by_naming_the_setting(model):
 
 
 @pytest.mark.parametrize(
-    "dtype", ["float64", "float32", "bfloat16", "float16", "int64"]
+    "dtype", ["float64", "float32", "bfloat16", "float16", "int64", "uint16"]
 )
 @pytest.mark.parametrize("dispatches", [True, False])
 def test_tensors_of_every_type_on_the_cpu(torch, dtype, dispatches):
     X, y = table(100, 4, 3)
-    X = np.rint(8 * X)
+    X = np.rint(8 * X + 40)
     rows = torch.asarray(X, dtype=getattr(torch, dtype))
     rows.requires_grad_(rows.is_floating_point())
     with sklearn.config_context(array_api_dispatch=dispatches):
         model = GDLogisticRegression().fit(rows, torch.asarray(y))
         chances = model.predict_proba(rows)
-    assert isinstance(chances, torch.Tensor if dispatches else np.ndarray)
+        GDLogisticRegressionCV([0.001], [2], cv=2).fit(rows, y)
+        images = ImageFlattener(2, scale=255).fit_transform(rows.reshape(25, 4, 4))
     expected = GDLogisticRegression().fit(X, y).predict_proba(X)
     assert_allclose(read(chances), expected, atol=1e-4)
+    assert isinstance(chances, torch.Tensor if dispatches else np.ndarray)
+    assert images.shape == (25, 4)
+
+
+def test_tensors_pass_through_scikit_learns_tools(torch):
+    X, y = table(60, 4, 3)
+    rows, labels, model = torch.asarray(X), torch.asarray(y), GDLogisticRegression()
+    chances = cross_val_predict(model, rows, labels, cv=2, method="predict_proba")
+    expected = cross_val_predict(model, X, y, cv=2, method="predict_proba")
+    assert_allclose(read(chances, rows), expected)
+    monitor = ScoringMonitor(scoring="accuracy")
+    model.set_callbacks(monitor).fit(rows, labels)
+    assert monitor.get_logs().data[-1]["accuracy"] > 0.5
+
+
+def test_a_search_takes_splits_from_the_device_and_scores_there(put):
+    X, y = table()
+    splits = [(np.arange(40), np.arange(40, 60))]
+    expected = GDLogisticRegressionCV(scoring="roc_auc", cv=splits).fit(X, y)
+    search = clone(expected).set_params(cv=[tuple(map(put, splits[0]))])
+    search.fit(put(X), put(y))
+    assert search.score(put(X), put(y)) == pytest.approx(expected.score(X, y))
+    assert_array_equal(read(search.classes_, put(y)), [0, 1])
+
+
+def test_labels_that_a_device_would_round_stay_in_numpy():
+    X, y = table(60, 4, 3)
+    rows = strict.asarray(X.astype(np.float32), device=NO_FLOAT64)
+    predicted = GDLogisticRegression().fit(rows, y + 2.0**24).predict(rows)
+    assert set(predicted - 2**24) == {0, 1, 2}
+
+
+def test_a_pipeline_on_a_device_can_be_plotted(put):
+    images, y = put(PIXELS), put(np.arange(40) % 2)
+    pipeline = make_pipeline(ImageFlattener(), GDLogisticRegression(0.001, 2))
+    pipeline.fit(images, y)
+    wrong = read(pipeline.predict(images)) != read(y)
+    shown = MistakesDisplay.from_estimator(pipeline, images, y, n_images=1).images[0]
+    assert any((shown == image).all() for image in PIXELS[wrong])
+    assert WeightsDisplay.from_estimator(pipeline).weights.shape == (1, 5, 4)
+    plt.close("all")
 
 
 def test_a_subclass_of_tensor_is_on_the_same_device(torch):

@@ -57,6 +57,15 @@ def test_a_table(catlr, photos, tmp_path):
     assert catlr("pack", table, tmp_path / "a.h5", *options)[0] == 0
 
 
+@pytest.mark.filterwarnings("default:Packing only")
+def test_pack_says_that_it_leaves_other_splits_out(catlr, tmp_path):
+    for split in ("train", "test"):
+        write_photos(tmp_path / "set" / split, 2)
+    command = "pack", tmp_path / "set", tmp_path / "a.h5"
+    assert 'only the "train" split' in catlr(*command)[2]
+    assert "only the" not in catlr(*command, "--split", "test")[2]
+
+
 def test_sites_are_not_taken_for_classes(catlr, tmp_path):
     for seed, site in enumerate(("north", "south")):
         write_photos(tmp_path / site, 3, seed)

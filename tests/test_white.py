@@ -15,6 +15,7 @@ from sklearn_catlr import GDLogisticRegression, ImageFlattener
 from sklearn_catlr.io import (
     load_h5,
     load_image_folder,
+    load_image_table,
     load_model,
     read_images,
     save_model,
@@ -72,8 +73,10 @@ def test_other_ranges_ask_for_the_scale_and_then_keep_their_contrast(
 ):
     images = np.stack([RAMP * peak] * 2).astype(dtype)
     images[0, -1, -1] = stray or peak
-    paths = tiffs(tmp_path / "a", *images)
+    paths, table = tiffs(tmp_path / "a", *images), tmp_path / ".labels.csv"
+    table.write_text("".join(f"{path},a\n" for path in paths))
     for reader in (
+        lambda **scale: load_image_table(table, size=16, **scale).images[1, ..., 0],
         lambda **scale: read_images(paths, 16, **scale)[1, ..., 0],
         lambda **scale: load_image_folder(tmp_path, size=16, **scale).images[1, ..., 0],
         lambda **scale: 255 * ImageFlattener(16, **scale).fit_transform(paths)[1, ::3],

@@ -9,12 +9,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from .._support.arrays import Matrix, MatrixLike, is_dask, with_known_rows
+from .._support.arrays import (
+    DENSE_TYPES,
+    FLOATS,
+    Matrix,
+    MatrixLike,
+    is_dask,
+    with_known_rows,
+)
 from .._support.devices import device_of, extremes_of, fetched, is_foreign
 from .._support.dispatch import as_numpy, workable
-
-FLOATS = (np.float64, np.float32)
-DENSE_TYPES = (*FLOATS, np.uint8)  # bytes are cast a block at a time, or not at all
 
 
 def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> Matrix:

@@ -13,7 +13,7 @@ from .._engine.optimize import optimize
 from .._engine.solve import fit_rule, make_objective, stream_rule
 from .._engine.stream import StreamState
 from .._support.arrays import MatrixLike
-from .._support.devices import fetched
+from .._support.devices import HOST, fetched
 from .._support.dispatch import answering_device
 from .._support.guards import all_or_nothing, check_flag, check_number
 from .checks import check_features, check_labels, check_weights
@@ -41,7 +41,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
 
     Under scikit-learn's ``array_api_dispatch``, ``X`` may be a PyTorch, CuPy or other
     array API array. It stays on its device, where ``coef_``, ``intercept_``,
-    ``loss_curve_`` and the predictions are too. Text labels are always NumPy's.
+    ``loss_curve_`` and the predictions are too. ``classes_`` is where ``y`` is. Text
+    labels are always NumPy's.
 
     Parameters
     ----------
@@ -174,12 +175,13 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             check_weights(sample_weight, len(labels)),
             sorted_classes(labels),
         )
-        if warm and not np.array_equal(classes, self.classes_):
+        if warm and not np.array_equal(classes, known := fetched(self.classes_)):
             raise ValueError(
-                f"warm_start needs the earlier classes, {self.classes_.tolist()}, "
+                f"warm_start needs the earlier classes, {known.tolist()}, "
                 f"but y has {classes.tolist()}."
             )
-        self.classes_, indices = classes, encode(labels, classes)
+        self.classes_ = answering_device(y).put_labels(classes)
+        indices = encode(labels, classes)
         weights = weigh_classes(self.class_weight, classes, indices, weights)
         weighted = WeightedClasses.of(indices, weights, len(classes))
         objective = make_objective(
@@ -199,7 +201,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         start = weighted.narrow(self._weights()) if warm else objective.zeros()
         rate, n_steps = self.learning_rate, int(self.num_iterations)
         rule = fit_rule(objective, start, rate, n_steps, self.tol)
-        progress = FitProgress(self, rule, attributes, {"X": rows, "y": labels})
+        seen: dict[str, object] = {"X": rows if device is HOST else X, "y": labels}
+        progress = FitProgress(self, rule, attributes, seen)
         solution = optimize(rule, n_steps, progress.report)
         require_finite(solution.weights, rows)
         self.__dict__.update(attributes(solution.weights))
@@ -245,8 +248,11 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
         first = not hasattr(self, "coef_")
         rows = check_features(self, X, reset=first)
         labels = check_labels(y, rows.shape)
-        known = stream_classes(classes, None if first else self.classes_, labels)
-        self.classes_, indices = known, encode(labels, known)
+        known = stream_classes(
+            classes, None if first else fetched(self.classes_), labels
+        )
+        self.classes_ = answering_device(y).put_labels(known)
+        indices = encode(labels, known)
         weights = check_weights(sample_weight, len(labels))
         stream = self._stream = copy(getattr(self, "_stream", StreamState()))
         if self.class_weight == "balanced":

@@ -55,7 +55,7 @@ def warning_about(
         if solution.stop not in _AUTOMATIC:
             return ""
         cause, python, command = _AUTOMATIC[solution.stop]
-        if solution.stop is not Stop.SEPARATED and objective.data.finest == np.float32:
+        if solution.stop is Stop.STALLED and objective.data.finest == np.float32:
             cause += " The device has no float64."
         return advice(
             cause.format(steps=len(solution.costs)), python=python, command=command

@@ -1,10 +1,14 @@
 """Predictions from fitted weights, shared by both classifiers."""
 
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from .._engine.data.blocks import linear
@@ -95,11 +99,20 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         tags.input_tags.sparse = True
         return tags
 
-    def _answer(self, answer: Array, X: MatrixLike) -> Array:
+    def _answering_in_numpy(self) -> Self:
+        """Return a copy for scorers, as many metrics take only NumPy's arrays."""
+        twin = copy(self)
+        twin._answers_in_numpy = True
+        return twin
+
+    def _answer(self, answer: Array, X: MatrixLike, method: str) -> Array:
         if type(X) is np.ndarray or self._answers_in_numpy:
             return fetched(answer)
-        is_text = isinstance(answer, np.ndarray) and answer.dtype.kind not in "biuf"
-        return answer if is_text else answering_device(X).put(answer)
+        device = answering_device(X)
+        return device.put_labels(answer) if method == "predict" else device.put(answer)
+
+    def _labels(self, Z: Array) -> np.ndarray:
+        return fetched(self.classes_)[class_indices(Z)]
 
     def _from_logits(
         self, X: MatrixLike, finish: Callable[[Array], Array], method: str
@@ -112,7 +125,7 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         if type(coef) is not np.ndarray and device_of(coef) is not device_of(rows):
             coef, intercept = fetched(coef), fetched(intercept)
         if not is_dask(rows):
-            return self._answer(finish(logits(rows, coef, intercept)), X)
+            return self._answer(finish(logits(rows, coef, intercept)), X, method)
 
         def on_block(block: np.ndarray) -> np.ndarray:
             return finish(logits(block, coef, intercept))
@@ -150,9 +163,7 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         -------
         labels : ndarray of shape (n_samples,)
         """
-        return self._from_logits(
-            X, lambda Z: self.classes_[class_indices(Z)], "predict"
-        )
+        return self._from_logits(X, self._labels, "predict")
 
     def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """Return the probability of each class, in the order of ``classes_``.
@@ -179,3 +190,21 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         log_probabilities : ndarray of shape (n_samples, n_classes)
         """
         return self._from_logits(X, log_probabilities, "predict_log_proba")
+
+    def score(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the accuracy.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        accuracy : float
+        """
+        predicted, weights = fetched(self.predict(X)), fetched(sample_weight)
+        return accuracy_score(fetched(y), predicted, sample_weight=weights)

@@ -32,7 +32,7 @@ def run(
         check_report(report, overwrite)
     if not reading.embeds(source.is_photos):
         say(
-            "Pixels show few wrong labels. --features embedding shows most.",
+            "Pixels are a poor guide to wrong labels. Try --features embedding.",
             stderr=True,
         )
     checked = check(source, reading)

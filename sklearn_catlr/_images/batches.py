@@ -71,7 +71,7 @@ def as_batch(X: Images) -> Batch:
 
 def as_batch_anywhere(X: Images) -> Batch:
     """Return a batch, which under array API dispatch stays on its device."""
-    X = workable(X)
+    X = workable(X, may_copy=True)
     if not is_foreign(X):
         return as_batch(X)
     dtype = device_of(X).dtype_of(X)

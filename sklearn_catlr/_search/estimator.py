@@ -24,6 +24,7 @@ from .._classifier.classes import ClassWeight, encode, sorted_classes
 from .._classifier.predictions import LinearClassifier
 from .._support.arrays import MatrixLike, is_dask
 from .._support.devices import fetched
+from .._support.dispatch import answering_device
 from .._support.guards import all_or_nothing
 from .fits import Setting
 from .folds import Fold, Samples, make_folds
@@ -254,7 +255,6 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         """
         grid = list(ParameterGrid(self._grid()))
         metadata |= {"sample_weight": sample_weight, "groups": groups}
-        metadata = {name: fetched(values) for name, values in metadata.items()}
         judges, for_splitter = route(self, self._scoring(), "fit", metadata)
         # Bad parameters are refused before any work.
         self._chooser(judges)
@@ -263,7 +263,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         scorers = {name: judge.scorer for name, judge in judges.items()}
         self.scorer_ = scorers if is_several(self.scoring) else scorers[SOLE]
         setting, samples = self._prepare(
-            X, y, sample_weight, {"groups": metadata["groups"], **for_splitter}
+            X, y, sample_weight, {"groups": fetched(groups), **for_splitter}
         )
         if walks := self._finds_alphas():
             judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(LOG_LOSS), {})
@@ -287,7 +287,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         if not walks:
             check_edge(results.params, self.best_params_)
         best = self._candidate(self.best_params_)
-        self.best_estimator_ = best.fit(X, samples.classes[samples.y], sample_weight)
+        labels = answering_device(y).put_labels(samples.classes[samples.y])
+        self.best_estimator_ = best.fit(X, labels, sample_weight)
         for name in ("coef_", "intercept_", "classes_", "n_iter_", "loss_curve_"):
             setattr(self, name, getattr(best, name))
         progress.finish()
@@ -320,5 +321,6 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         if self.scoring is None:
             return super().score(X, y, sample_weight)
         judge = judges[self._chooser(judges)]
-        score = judge.scorer(self.best_estimator_, X, y, **judge.metadata)
+        model = self.best_estimator_._answering_in_numpy()
+        score = judge.scorer(model, X, fetched(y), **judge.metadata)
         return score[self._chooser(score)] if isinstance(score, dict) else score

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._classifier.classes import ClassWeight, WeightedClasses, weigh_classes
+from .._support.devices import fetched
 
 
 class Samples(NamedTuple):
@@ -58,7 +59,7 @@ def make_folds(
 ) -> list[Fold]:
     index = np.arange(len(samples.y))  # a split may hold masks
     folds = [
-        Fold(number, index[train], index[test], samples)
+        Fold(number, index[fetched(train)], index[fetched(test)], samples)
         for number, (train, test) in enumerate(splits)
     ]
     if not folds:

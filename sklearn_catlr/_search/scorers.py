@@ -15,6 +15,8 @@ from sklearn.utils.metadata_routing import (
     process_routing,
 )
 
+from .._support.devices import fetched
+
 Scorer = Callable[..., float | dict[str, float]]
 Scoring: TypeAlias = str | Scorer | Sequence[str] | Mapping[str, str | Scorer]
 Metadata = dict[str, object]
@@ -94,7 +96,7 @@ def route(
     search: BaseEstimator, scoring: Scoring, method: str, metadata: Metadata
 ) -> tuple[dict[str, Judge], Metadata]:
     """Return the scorers with their metadata, and the splitter's."""
-    metadata = {name: each for name, each in metadata.items() if each is not None}
+    metadata = {n: fetched(each) for n, each in metadata.items() if each is not None}
     routed = process_routing(search, method, **metadata) if is_routing() else None
     if routed is None and (unknown := set(metadata) - {"sample_weight", "groups"}):
         raise ValueError(

@@ -112,10 +112,9 @@ class HeldOut:
     ) -> GDLogisticRegression:
         model = clone(models[fit.candidate])
         vars(model).update(fitted_attributes(fit.weights, self._dtype))
-        # Many metrics take only NumPy's arrays.
-        model.classes_, model._answers_in_numpy = self._samples.classes, True
+        model.classes_ = self._samples.classes
         validate_data(model, self._scorer_X, skip_check_array=True)
-        return model
+        return model._answering_in_numpy()
 
     def _of_rows(self, metadata: Metadata, rows: np.ndarray) -> Metadata:
         """Return these rows of whatever has a value for each."""

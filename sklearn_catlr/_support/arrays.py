@@ -14,6 +14,9 @@ Dense: TypeAlias = "np.ndarray | DaskArray"
 Matrix: TypeAlias = "Dense | sparse.csr_array"  # rows that have been checked
 MatrixLike: TypeAlias = "ArrayLike | Matrix"  # rows as a user gives them
 
+FLOATS = np.float64, np.float32
+DENSE_TYPES = *FLOATS, np.uint8  # NumPy's rows of any other type are copied as floats
+
 
 def is_dask(X: object) -> "TypeGuard[DaskArray]":
     return hasattr(X, "__dask_graph__")

@@ -3,7 +3,7 @@
 Code that asks `device_of` for its functions runs on either. Types are always NumPy's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TypeAlias, TypeGuard, TypeVar
 
@@ -16,6 +16,8 @@ from .arrays import is_dask
 Array: TypeAlias = np.ndarray  # or another library's, used only as the array API allows
 Axes = int | tuple[int, ...] | None
 Values = TypeVar("Values")
+
+CAST_PARTS = 16
 
 
 class Host:
@@ -34,6 +36,10 @@ class Host:
     def put(self, array: Array) -> Array:
         """Return a NumPy array, or one that is here already, as one that is here."""
         return array
+
+    def put_labels(self, labels: np.ndarray) -> Array:
+        """Return labels as `put` does, but in NumPy if they would not stay the same."""
+        return labels
 
     def fetch(self, array: Array) -> np.ndarray:
         """Return an array from here as NumPy's."""
@@ -114,6 +120,11 @@ class Device(Host):
             return array
         plain = np.require(array, self._available(array.dtype), ("C", "W"))
         return self._namespace.asarray(plain, device=self._place)
+
+    def put_labels(self, labels: np.ndarray) -> Array:
+        name = self._available(labels.dtype)
+        is_exact = name in self._dtypes and (labels.astype(name) == labels).all()
+        return self.put(labels) if is_exact else labels
 
     def fetch(self, array: Array) -> np.ndarray:
         if isinstance(array, np.ndarray):
@@ -202,13 +213,22 @@ def product_type(X: Array) -> type:
     return np.float32 if is_short else xp.finest
 
 
+def comparable_parts(X: Array) -> Iterator[Array]:
+    """Yield ``X`` or, as devices cannot compare every type, runs of it as floats."""
+    if (xp := device_of(X)) is HOST:
+        yield X
+        return
+    n, step = X.shape[0], -(-X.shape[0] // CAST_PARTS)
+    for start in range(0, n, step):
+        yield xp.cast(X[start : min(start + step, n), ...], product_type(X))
+
+
 def extremes_of(X: Array) -> tuple[float, float]:
     """Return the least and the greatest value, in one pass if Dask must read them."""
     xp = device_of(X)
-    if xp.dtype_of(X) == np.bool_:
-        return float(xp.all(X)), float(xp.any(X))
-    low, high = np.asarray(xp.fetch(xp.stack([xp.min(X), xp.max(X)])), float).tolist()
-    return low, high
+    pairs = (xp.stack([xp.min(part), xp.max(part)]) for part in comparable_parts(X))
+    found = np.array([np.asarray(xp.fetch(pair)) for pair in pairs], float)
+    return float(found.min()), float(found.max())
 
 
 def fetched(values: Values) -> Values | np.ndarray:

@@ -1,14 +1,18 @@
 """What an estimator does with another library's arrays, by scikit-learn's setting."""
 
+from typing import TYPE_CHECKING
+
 import array_api_compat as compat
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from .arrays import DENSE_TYPES
 from .devices import HOST, Array, Device, Host, Values, device_of, fetched, is_foreign
 
-UNCAST_TYPES = np.float64, np.float32, np.uint8  # NumPy would get a copy of any other
+if TYPE_CHECKING:
+    import torch
 
 
 def is_dispatching() -> bool:
@@ -22,11 +26,6 @@ def answering_device(X: object) -> Host:
 
 def _is_cpu_tensor(X: Array) -> bool:
     return compat.is_torch_array(X) and str(X.device) == "cpu"
-
-
-def _is_viewable(X: Array) -> bool:
-    """Tell whether NumPy can work in this array's own memory."""
-    return _is_cpu_tensor(X) and device_of(X).dtype_of(X) in UNCAST_TYPES
 
 
 def as_numpy(X: Values) -> Values | np.ndarray:
@@ -47,15 +46,24 @@ def as_numpy(X: Values) -> Values | np.ndarray:
         raise TypeError(f"X is on the device {compat.device(X)}. {remedy}") from error
 
 
-def workable(X: Values) -> Values | np.ndarray:
-    """Return ``X`` as we compute on it. A tensor on the CPU is NumPy's for free."""
+def _plain_tensor(X: "torch.Tensor") -> Array:
+    if str(X.layout) != "torch.strided":
+        raise TypeError("X is a sparse tensor. Pass a dense one, or SciPy's CSR.")
+    return X.detach()
+
+
+def workable(X: Values, may_copy: bool = False) -> Values | np.ndarray:
+    """Return ``X`` as we compute on it. A tensor on the CPU is NumPy's for free.
+
+    Unless ``may_copy``, it stays a tensor if NumPy's code would cast it whole.
+    """
     if not is_foreign(X):
         return X
-    if compat.is_torch_array(X):
-        if X.is_sparse or X.is_sparse_csr:
-            raise TypeError("X is a sparse tensor. Pass a dense one, or SciPy's CSR.")
-        X = X.detach()
-    return X if is_dispatching() and not _is_viewable(X) else as_numpy(X)
+    array = _plain_tensor(X) if compat.is_torch_array(X) else X
+    suits_numpy = may_copy or device_of(array).dtype_of(array) in DENSE_TYPES
+    if is_dispatching() and not (_is_cpu_tensor(array) and suits_numpy):
+        return array
+    return as_numpy(array)
 
 
 class OnDevices(BaseEstimator):
@@ -70,8 +78,8 @@ class OnDevices(BaseEstimator):
         if isinstance(own, Device) and is_dispatching() and device_of(X) is not own:
             raise ValueError(
                 f"Inputs to {type(self).__name__}.{method}() must use the same "
-                f"namespace and device as those of fit(): {own.name}. Move X there, or "
-                "use copy.deepcopy(model), which takes any."
+                f"namespace and device as those of fit(): {own.name}. Pass one array "
+                "there, or use copy.deepcopy(model), which takes any."
             )
 
     def __getstate__(self) -> dict[str, object]:

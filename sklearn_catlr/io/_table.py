@@ -174,6 +174,7 @@ def load_image_table(
     label_column: Column = None,
     size: Size | int = DEFAULT_SIZE,
     classes: Iterable[object] | None = None,
+    scale: float | str = "auto",
 ) -> ImageDataset:
     """Read the photos that a CSV file lists, with their labels.
 
@@ -195,6 +196,8 @@ def load_image_table(
         The size to read the photos at.
     classes : sequence, default=None
         The ``target_names`` to use. By default, the sorted labels, as text.
+    scale : float or "auto", default="auto"
+        The value of white in photos of more than 8 bits, as in `read_images`.
 
     Returns
     -------
@@ -211,4 +214,4 @@ def load_image_table(
             f"{path} lists photos that are missing: {len(missing)}, such as "
             f"{missing[0]}. Remove their lines, or pass root=."
         )
-    return with_pixels(listed, size, "auto", path)
+    return with_pixels(listed, size, scale, path)

@@ -1,5 +1,6 @@
 """From photos to one HDF5 file."""
 
+import warnings
 from pathlib import Path
 
 from .._flattener import ImageFlattener
@@ -18,6 +19,9 @@ def list_for_packing(
     mention_split(source, split)
     if not source.is_photos:
         raise ValueError(f"{source.path} is no folder or table of photos.")
+    if len(source.splits()) > 1 and not out.exists():
+        message = f'Packing only the "{split}" split. Add the others with --split.'
+        warnings.warn(message, stacklevel=1)
     listed = source.open(allow_empty=split != "train")
     inputs = (Path(path) for path in (source.path, *listed.images))
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):

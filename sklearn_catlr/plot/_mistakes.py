@@ -9,9 +9,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._classifier.checks import check_labels
-from .._images.batches import Images, as_batch, is_picture, learn_ranges, to_rgb
+from .._images.batches import (
+    Images,
+    as_batch_anywhere,
+    is_picture,
+    learn_ranges,
+    to_rgb,
+)
 from .._pixel_range import PixelRanges
-from .._support.devices import fetched
+from .._support.devices import device_of, fetched, is_foreign
 from ._common import axes_or_new, grid_shape, plain, steps_of, tail, tiles
 
 if TYPE_CHECKING:
@@ -105,9 +111,9 @@ class MistakesDisplay:
         -------
         display : MistakesDisplay
         """
-        batch, probabilities = as_batch(X), np.asarray(fetched(probabilities))
+        batch, probabilities = as_batch_anywhere(X), np.asarray(fetched(probabilities))
         true = check_labels(y, probabilities.shape)
-        predicted = np.asarray(classes)[probabilities.argmax(axis=1)]
+        predicted = np.asarray(fetched(classes))[probabilities.argmax(axis=1)]
         confidence = probabilities.max(axis=1)
         wrong = np.flatnonzero(predicted != true)
         worst = wrong[np.argsort(-confidence[wrong], kind="stable")][:n_images]
@@ -116,13 +122,17 @@ class MistakesDisplay:
         else:
             ranges = PixelRanges.stated(scale, for_arrays=False)
         images = []
-        for item in (batch[index] for index in worst):
+        if is_foreign(batch):
+            shown = list(fetched(device_of(batch).pick(batch, worst)))
+        else:
+            shown = [batch[index] for index in worst]
+        for item in shown:
             if is_picture(item):
                 images.append(to_rgb([item], PHOTO_SIZE, ranges)[0])
             else:
                 array = np.asarray(item)
                 images.append(to_rgb([array], array.shape[:2], ranges)[0])
-        paths = [batch[i] for i in worst if isinstance(batch[i], str | os.PathLike)]
+        paths = [item for item in shown if isinstance(item, str | os.PathLike)]
         paths = paths if len(paths) == len(worst) else []
         display = cls(images, true[worst], predicted[worst], confidence[worst], paths)
         return display.plot(ax, n_columns=n_columns)

@@ -83,7 +83,7 @@ class WeightsDisplay:
         """
         steps = steps_of(estimator)
         shape = image_shape or getattr(steps[0], "image_shape_", ())
-        coef, names = fetched(steps[-1].coef_), steps[-1].classes_
+        coef, names = fetched(steps[-1].coef_), list(fetched(steps[-1].classes_))
         if not is_image_shape(shape) or np.prod(shape) != coef.shape[1]:
             raise ValueError(
                 "The weights are not those of an image's pixels. Pass a Pipeline that "

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
-from itertools import starmap
-from operator import iadd
 
 import numpy as np
 
@@ -38,10 +36,11 @@ CERTAIN_MARGIN = 37.0  # with more, its probability is 1 in float64
 def add_up(parts: Iterable[Sums]) -> Sums:
     """Add tuples of arrays, entry by entry, into the first tuple."""
     parts = iter(parts)
-    total = next(parts)
+    total = list(next(parts))
     for part in parts:
-        total = tuple(starmap(iadd, zip(total, part, strict=True)))
-    return total
+        for place, term in enumerate(part):
+            total[place] += term
+    return tuple(total)
 
 
 def _cost_and_gradient(

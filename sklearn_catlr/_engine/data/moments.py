@@ -126,7 +126,8 @@ def centred_rows(
 
 
 def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Moments:
-    (rows, stride), xp = rows.every(sampling.stride), rows.X.device
+    xp = rows.X.device
+    rows, stride = rows.every(sampling.stride)
     s, d = curvature.of(rows), sampling.centre.shape[-1]
     probes = None if sampling.probes is None else xp.put(sampling.probes)
     k = s.shape[0]
@@ -171,7 +172,8 @@ def joint_moments(
 
     ``places`` holds each class's columns, among those of ``sampling``.
     """
-    (rows, stride), xp = rows.every(sampling.stride), rows.X.device
+    xp = rows.X.device
+    rows, stride = rows.every(sampling.stride)
     p = xp.at_least(curvature.probabilities(rows.X), NEGLIGIBLE_CURVATURE**0.5)
     others = _others(p)
     by_row = xp.sum(p * others, axis=0)
@@ -193,10 +195,8 @@ def joint_moments(
         V = xp.pick(S, columns)
         pulled = V * xp.pick(p[:, run], classes)
         for c, span in enumerate(spans):
-            own, earlier = (
-                V[span, :] * xp.sqrt(p[c, run] * others[c, run]),
-                slice(span.start),
-            )
+            own = V[span, :] * xp.sqrt(p[c, run] * others[c, run])
+            earlier = slice(span.start)
             hessian[span, span] += xp.fetch(own @ own.T)
             hessian[span, earlier] -= xp.fetch(pulled[span, :] @ pulled[earlier, :].T)
     for span in spans:
