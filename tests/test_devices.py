@@ -265,7 +265,7 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (40, 5, 4, 3), np.uint8)
 
 
 @pytest.mark.parametrize(
-    "images", [PIXELS, PIXELS / 255, PIXELS.astype("f4"), PIXELS * np.uint16(257)]
+    "images", [PIXELS, PIXELS / 255, 1.0 * PIXELS, PIXELS * np.uint16(257)]
 )
 def test_the_flattener_finds_white_on_the_device(put, images):
     flattener, batch = ImageFlattener().fit(put(images)), put(images.copy())
