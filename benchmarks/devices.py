@@ -56,12 +56,11 @@ def peer(X: Tensor, y: Tensor, best: float) -> tuple[float, float]:
         with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
             time = seconds(partial(model.fit, X, y))
         gap = objective(model, X, y) / best - 1
-        if runs and gap > 0.9 * runs[-1][1]:  # it has stopped by another test
-            break
-        runs.append((time, gap))
         if gap <= PEER_GAP:
-            break
-    return runs[-1]
+            return time, gap
+        runs.append((time, gap))
+    least_gap = min(gap for _, gap in runs)
+    return min(run for run in runs if run[1] < 1.1 * least_gap)
 
 
 def compare(label: str, X: Tensor, y: Tensor) -> None:
