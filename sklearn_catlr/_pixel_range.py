@@ -9,7 +9,7 @@ import numpy as np
 
 from ._support.advice import advice
 from ._support.arrays import Dense
-from ._support.devices import comparable_parts, device_of, extremes_of
+from ._support.devices import comparable_parts, device_of, dtype_of, extremes_of
 
 _USUAL = {"float": 1, "int": 255, "uint16": 65535}
 _SIGNED = 0  # floats on both sides of zero: someone has scaled them already
@@ -23,13 +23,9 @@ _TELLING_SIZE = 16  # fewer values, or images, than this say nothing about their
 _SIGNED_MARGIN = 10  # standardised floats may reach this far beyond those fitted
 
 
-def _dtype(array: Dense) -> np.dtype:
-    return device_of(array).dtype_of(array)
-
-
 def _kind(array: Dense) -> str | None:
     """Return the array's type, or None where the type alone settles the range."""
-    dtype = _dtype(array)
+    dtype = dtype_of(array)
     if dtype in (np.uint8, np.bool_):
         return None
     if dtype.kind == "f":
@@ -142,11 +138,11 @@ class PixelRanges:
         if self.fixed:
             if kind == "float":
                 _extremes(images)
-            return self.learnt.get(_dtype(images).name, self.fixed)
+            return self.learnt.get(dtype_of(images).name, self.fixed)
         if kind != "float" and self.standardised:
             raise self._mismatch(images, "values on both sides of 0")
         if kind is None:
-            return 1 if _dtype(images) == np.bool_ else 255
+            return 1 if dtype_of(images) == np.bool_ else 255
         white = self.learnt.get(kind, _USUAL[kind])
         if white == _SIGNED:
             self._check_signed(images)
@@ -201,4 +197,4 @@ class PixelRanges:
     @staticmethod
     def _mismatch(images: np.ndarray, expected: str) -> ValueError:
         why = f"where {expected} is expected"
-        return _unknown_white(_dtype(images).name, *_extremes(images), why)
+        return _unknown_white(dtype_of(images).name, *_extremes(images), why)

@@ -17,7 +17,7 @@ from .._support.arrays import (
     is_dask,
     with_known_rows,
 )
-from .._support.devices import device_of, extremes_of, fetched, is_foreign
+from .._support.devices import dtype_of, extremes_of, fetched, is_foreign
 from .._support.dispatch import as_numpy, workable
 
 
@@ -48,7 +48,7 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
         )
     if is_dask(X) or is_foreign(X):
         rows = with_known_rows(X) if is_dask(X) else X
-        dtype = device_of(rows).dtype_of(rows)
+        dtype = dtype_of(rows)
         if rows.ndim != 2 or 0 in rows.shape or dtype.kind not in "biuf":
             raise ValueError(
                 f"X must be a 2-D array of numbers, got {dtype} of {tuple(rows.shape)}."

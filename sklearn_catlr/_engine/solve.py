@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._support.arrays import Matrix, is_dask
-from .._support.devices import device_of, is_foreign, product_type
+from .._support.devices import dtype_of, is_foreign, product_type
 from . import plan
 from .data.base import Data
 from .data.blocks import Rows, as_block
@@ -33,7 +33,7 @@ from .threads import hold_blas
 
 
 def job_of(X: Matrix, n_outputs: int) -> plan.Job:
-    (n, d), fortran, is_uint8 = X.shape, False, device_of(X).dtype_of(X) == np.uint8
+    (n, d), fortran, is_uint8 = X.shape, False, dtype_of(X) == np.uint8
     form, n_stored = plan.Form.DASK, n * d
     if isinstance(X, np.ndarray):
         form, fortran = plan.Form.DENSE, X.flags.f_contiguous

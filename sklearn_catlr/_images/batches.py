@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from .._pixel_range import PixelRanges, Survey
 from .._support.advice import advice
 from .._support.arrays import Dense, is_dask, with_known_rows
-from .._support.devices import device_of, is_foreign
+from .._support.devices import dtype_of, is_foreign
 from .._support.dispatch import as_numpy, workable
 from .._support.memory import batch_length
 from .decoding import Source
@@ -74,7 +74,7 @@ def as_batch_anywhere(X: Images) -> Batch:
     X = workable(X, may_copy=True)
     if not is_foreign(X):
         return as_batch(X)
-    dtype = device_of(X).dtype_of(X)
+    dtype = dtype_of(X)
     if X.ndim < 2 or 0 in X.shape or dtype.kind not in "biuf":
         raise ValueError(
             f"X must hold one image of numbers a row, got {dtype} of {tuple(X.shape)}."

@@ -205,6 +205,10 @@ def device_of(X: object) -> Host:
     return _devices[key]
 
 
+def dtype_of(X: Array) -> np.dtype:
+    return device_of(X).dtype_of(X)
+
+
 def product_type(X: Array) -> type:
     """Return the precision of products with ``X``: float32 if it has no more."""
     xp = device_of(X)

@@ -9,7 +9,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from .arrays import DENSE_TYPES
-from .devices import HOST, Array, Device, Host, Values, device_of, fetched, is_foreign
+from .devices import (
+    HOST,
+    Array,
+    Device,
+    Host,
+    Values,
+    device_of,
+    dtype_of,
+    fetched,
+    is_foreign,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -60,7 +70,7 @@ def workable(X: Values, may_copy: bool = False) -> Values | np.ndarray:
     if not is_foreign(X):
         return X
     array = _plain_tensor(X) if compat.is_torch_array(X) else X
-    suits_numpy = may_copy or device_of(array).dtype_of(array) in DENSE_TYPES
+    suits_numpy = may_copy or dtype_of(array) in DENSE_TYPES
     if is_dispatching() and not (_is_cpu_tensor(array) and suits_numpy):
         return array
     return as_numpy(array)
