@@ -5,17 +5,22 @@ os.environ["MPLBACKEND"] = "agg"
 
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import h5py
 import numpy as np
 import pytest
+import sklearn
 from hypothesis import HealthCheck, settings
+from on_devices import on_second
 from photo_job import QUICK
 from PIL import Image
 from safetensors.numpy import save_file
 
 from sklearn_catlr._cli.app import main
 from sklearn_catlr._embedder.on_onnx import OnnxNetwork
+from sklearn_catlr._engine import plan
+from sklearn_catlr._support import dispatch
 from sklearn_catlr.io import load_h5
 from sklearn_catlr.photos import preparing
 
@@ -149,3 +154,25 @@ def embedded(monkeypatch):
 def pixel_model(catlr, photos, tmp_path):
     assert catlr("train", photos, *QUICK, "-o", tmp_path / "model.h5")[0] == 0
     return tmp_path / "model.h5"
+
+
+@pytest.fixture
+def dispatching():
+    with sklearn.config_context(array_api_dispatch=True):
+        yield
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["strict", "torch"])
+def put(request):
+    """Put an array on a device. Tensors take a GPU's path, in several blocks."""
+    with patch.object(plan, "DEVICE_ENTRIES", 20_000):
+        if request.param == "strict":
+            yield on_second
+        else:
+            with patch.object(dispatch, "_is_cpu_tensor", lambda X: False):
+                yield request.getfixturevalue("torch").asarray
