@@ -12,7 +12,7 @@ from reference import objective, optimum, plain_loop, table, weights_of
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
-from sklearn_catlr._engine.data import packed
+from sklearn_catlr._engine.data import gram, packed
 from sklearn_catlr._engine.plan import Form, Job
 
 
@@ -72,6 +72,21 @@ def test_one_value_off_is_left_as_floats(passes_on_bytes, value):
     model = GDLogisticRegression(0.1, 3).fit(X, y)
     assert not passes_on_bytes
     assert_allclose(weights_of(model), plain_loop(X, y, 0.1, 3)[0], atol=1e-14)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("is_one_off", [False, True])
+def test_the_inner_products_of_wide_pixels_are_exact(form, is_one_off):
+    Q = np.random.default_rng(0).integers(0, 256, (gram.BYTE_ROWS, 2500), np.uint8)
+    Q[:20], Q[20:40] = 0, 255  # the largest sums
+    X = FORMS[form](Q)
+    X[-2, -2] *= 1 + 1e-5 if is_one_off and X.dtype != np.uint8 else 1
+    with patch.object(gram, "_float_gram", wraps=gram._float_gram) as in_floats:
+        products = gram.gram(X, None)
+    assert_allclose(products, X.astype(float) @ X.astype(float).T, rtol=1e-13)
+    assert in_floats.called == (
+        form == "float32" or (is_one_off and "int8" not in form)
+    )
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])

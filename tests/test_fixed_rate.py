@@ -84,11 +84,11 @@ def test_every_design_gives_the_plain_loops_iterates(
             assert_allclose(model.loss_curve_, costs, rtol=1e-11)
 
 
-@pytest.mark.parametrize("shape", [(40, 20_000), (9000, 500)])
+@pytest.mark.parametrize("shape", [(40, 20_000), (260, 2000), (9000, 500)])
 @pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-12), (np.float32, 1e-6)])
 def test_the_paths_that_large_data_takes_by_itself(shape, dtype, error):
     X, y = table(*shape)
-    steps = 200 if len(X) < 100 else 3
+    steps = 200 if len(X) < 1000 else 3
     model = GDLogisticRegression(1e-3, steps).fit(X.astype(dtype), y)
     assert model.coef_.dtype == dtype
     assert_allclose(weights_of(model), plain_loop(X, y, 1e-3, steps)[0], atol=error)

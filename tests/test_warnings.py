@@ -75,7 +75,8 @@ def test_a_search_names_the_candidate_that_diverged():
 @pytest.mark.parametrize("shape", [(1200, 4), (40, 300)])
 def test_a_search_warns_of_what_its_lone_fits_would(shape):
     X, y = table(*shape)
-    X, rates, counts = X + 3, [0.001, 0.1, 0.3], [2, 250]
+    # At 0.1 and 0.3 the wide path is chaotic, so rounding would decide the verdict.
+    X, rates, counts = X + 3, [0.001, 0.03, 3.0], [2, 250]
     folds = [train for train, _ in StratifiedKFold(2).split(X, y)]
     message = warned(GDLogisticRegressionCV(rates, counts, [1.0], cv=2), X, y)[0]
     for rate in rates:

@@ -26,12 +26,13 @@ from .classes import (
     stream_classes,
     weigh_classes,
 )
+from .clones import SharingClones
 from .outcome import require_finite, warning_about
 from .predictions import LinearClassifier, fitted_attributes
 from .progress import FitProgress
 
 
-class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
+class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones):
     """Logistic regression by gradient descent, at your rate or at its own.
 
     It minimises the weighted mean log loss plus ``alpha / (sum of weights)`` times
@@ -192,6 +193,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier):
             self._alpha(),
             self.fit_intercept,
             float(self.l1_ratio),
+            self._take_memo(),
         )
         device = answering_device(X)
 

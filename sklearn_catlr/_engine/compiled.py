@@ -64,20 +64,6 @@ def sweep(
 
 
 @_compiled
-def pack(X: np.ndarray, divisor: float, Q: np.ndarray) -> bool:
-    """Fill ``Q`` with bytes; tell whether ``X`` is exactly those over ``divisor``."""
-    for i in range(len(X)):
-        row, packed, n_wrong = X[i], Q[i], 0
-        for j in range(len(row)):
-            nearest = np.int32(max(0.0, min(255.0, row[j] * divisor + 0.5)))
-            packed[j] = nearest
-            n_wrong += X.dtype.type(nearest / divisor) != row[j]
-        if n_wrong:
-            return False
-    return True
-
-
-@_compiled
 def bytes_times(Q: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
     """Set ``out`` to ``Q @ w``. Four rows share each reading of ``w``."""
     last = len(Q) - 1

@@ -1,20 +1,26 @@
 """What is minimised: the mean loss on some data, plus a penalty."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from .data.base import Data
+from .data.blocks import FEW_OUTPUTS
 from .data.sample_space import SampleSpace
 from .links import Link
+from .memo import Memo
 from .penalty import Ridge
 from .plan import TRACED_LOGITS
 from .propagate import propagate
-from .threads import BUSY_BLAS_THREADS_PAY, blas_for
+from .threads import BUSY_BLAS_THREADS_PAY, blas_for, hold_blas
 
 # What an evaluation leaves behind, from which `costs` finds its cost later.
 Trace = tuple[np.ndarray, ...]
+# From a position to its trace, and the rate times its gradient.
+Stepper = Callable[[np.ndarray], tuple[Trace, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Objective:
     fit_intercept: bool
     dtype: type  # of the products with X
     logit_dtype: type = np.float64
+    memo: Memo | None = None  # that of the search which it is part of
 
     traces_at_once = TRACED_LOGITS
 
@@ -67,9 +74,13 @@ class Objective:
             gradient[:, :-1] += self.penalty.gradient(weights[:, :-1])
         return self._penalised(loss, weights[:, :-1]), gradient
 
-    def slope(self, weights: np.ndarray) -> tuple[Trace, np.ndarray]:
-        cost, gradient = self.evaluate(weights)
-        return (cost,), gradient
+    def stepper(self, rate: np.ndarray) -> Stepper:
+        def step_at(weights: np.ndarray) -> tuple[Trace, np.ndarray]:
+            cost, gradient = self.evaluate(weights)
+            gradient *= rate
+            return (cost,), gradient
+
+        return step_at
 
     def costs(self, traces: list[Trace]) -> np.ndarray:
         return np.array([cost for (cost,) in traces])
@@ -85,28 +96,46 @@ class SampleObjective:
     the logits of many wait and share those calls.
     """
 
-    def __init__(self, objective: Objective, space: SampleSpace) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        space: SampleSpace,
+        to_weights: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
         self._space, self._link, self.penalty = space, objective.link, objective.penalty
         data = objective.data
         self._y, self._share = space.padded(data.y), space.padded(data.share)
-        self._work: float = max(data.job.n_stored, space.start.size * self._y.size)
-        if space.start.size * self._y.size > BUSY_BLAS_THREADS_PAY:
-            self._work = np.inf
+        # BLAS is fastest with many models side by side, which a softmax cannot use.
+        is_wide = self._link.n_outputs == 1 and objective.n_models > FEW_OUTPUTS
+        self._order: Literal["C", "F"] = "F" if is_wide else "C"
+        self.start = space.start.copy(self._order)
+        self._products = space.start.size * self._y.size
         self.traces_at_once = max(1, TRACED_LOGITS // space.start.size)
         self.n_models = objective.n_models
-        self.to_weights = space.to_weights
+        self.to_weights = to_weights
 
     def running(self) -> AbstractContextManager[None]:
-        return blas_for(self._work)
+        if self._space.reads_half:  # by SciPy's BLAS, whose threads would fight NumPy's
+            return hold_blas()
+        return blas_for(self._products, BUSY_BLAS_THREADS_PAY)
 
-    def slope(self, amounts: np.ndarray) -> tuple[Trace, np.ndarray]:
-        space, penalty = self._space, self.penalty
-        Z, A, gradient = propagate(amounts, space, self._y, self._share, self._link)
-        if penalty.is_zero:
-            return (Z, A), gradient
-        w = space.without_intercept(amounts, Z)
-        gradient += penalty.gradient(w)
-        return (Z, A, w), gradient
+    def stepper(self, rate: np.ndarray) -> Stepper:
+        """``rate`` is a number, or a column with an entry for each output."""
+        space, penalty, link = self._space, self.penalty, self._link
+        # Any call counts here, and broadcasting takes longer than the arithmetic.
+        y = self._y.repeat(self.n_models, axis=0).copy(self._order)
+        rates = rate[:: link.n_outputs] if rate.ndim else rate
+        share = np.multiply(self._share, rates, order=self._order)
+
+        def step_at(amounts: np.ndarray) -> tuple[Trace, np.ndarray]:
+            Z, A, step = propagate(amounts, space, y, share, link)
+            if penalty.is_zero:
+                return (Z, A), step
+            w = space.without_intercept(amounts, Z)
+            step += rate * penalty.gradient(w)
+            return (Z, A, w), step
+
+        return step_at
 
     def costs(self, traces: list[Trace]) -> np.ndarray:
         """Return the costs of these evaluations, (evaluations, models)."""
@@ -123,4 +152,5 @@ class SampleObjective:
         return losses + self.penalty.of_norms(norms.reshape(len(traces), -1))
 
     def cost(self, amounts: np.ndarray) -> np.ndarray:
-        return self.costs([self.slope(amounts)[0]])[0]
+        trace, _ = self.stepper(np.zeros(()))(amounts)
+        return self.costs([trace])[0]

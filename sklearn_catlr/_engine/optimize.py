@@ -8,6 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
+from .._support.memory import reuse_freed_memory
+
 
 class Stop(Enum):
     """Why the loop ended."""
@@ -52,6 +54,7 @@ def optimize(
     rule: StepRule, num_iterations: int, report: Report | None = None
 ) -> Solution:
     """Advance ``rule`` by at most ``num_iterations`` steps. It can be resumed."""
+    reuse_freed_memory()
     history = []
     remaining, stop = num_iterations, None
     # Overflow is found in the results, where it can be explained.

@@ -19,6 +19,7 @@ class Ridge:
     """
 
     is_smooth = True  # and so the weights stay in the span of the rows
+    threshold = 0.0  # the slope that a zero withstands
 
     def __init__(self, strength: np.ndarray, n_outputs: int) -> None:
         self._strength, self._by_row = strength, strength.repeat(n_outputs)[:, None]
@@ -70,7 +71,7 @@ class ElasticNet(Ridge):
     ) -> None:
         super().__init__(strength * (1 - l1_ratio), n_outputs)
         self._thresholds, self.is_zero = (strength * l1_ratio).repeat(n_outputs), False
-        self.threshold = float(self._thresholds[0])  # the slope that a zero withstands
+        self.threshold = float(self._thresholds[0])
 
     def value(self, w: np.ndarray) -> np.ndarray:
         kinked = self._by_model(self._thresholds * np.abs(w).sum(axis=1))

@@ -33,9 +33,9 @@ DEVICE_ENTRIES, DEVICE_LOGITS = 2**21, 2**24
 DEVICE_BLOCKS = 16  # of many rows, so that a cast block is still a small part of X
 
 # Pixels as bytes.
-BYTE_WORK, PACKING_WORK = 0.3, 4  # for each entry: in a pass for one output, and once
+BYTE_WORK, PACKING_WORK = 0.3, 5  # for each entry: in a pass for one output, and once
 FURTHER_OUTPUT_WORK = 0.15  # in the fastest BLAS, which so wins from about seven
-FORTRAN_PACKING = 5  # times as much
+FORTRAN_PACKING = 2  # times as much
 CAST_WORK = 1.5  # of an entry that is stored as a byte, to a float for BLAS
 CACHED_BYTES = 16e6  # of floats, which are then read as fast as bytes are converted
 NARROWEST_BYTES = 48  # columns: a shorter row does not fill the vector registers
@@ -53,6 +53,7 @@ STEPS_A_FIT = 70  # on wide data, with its estimates of the Hessian counted as s
 BATCH_BYTES = 64e6
 BATCH_OUTPUTS = 512  # a wider matrix product is no faster for each model
 WORKING_COPIES = 4  # of the weights, in a step
+RETRACED_STEPS = 100  # telling which rows a descent has costs up to three
 
 # Automatic steps.
 SMALL_STEP_WORK = 1e6
@@ -191,6 +192,11 @@ def fixed_rate_space(job: Job, n_steps: int) -> Space:
     setup = GRAM_FIXED_WORK + n * n * (d / GRAM_PRODUCTS_A_READ + GRAM_ENTRY_WORK)
     saved_a_step = job.pass_work + CALLS_WORK - _sample_step_work(job)
     return Space.SAMPLES if n_steps * saved_a_step > setup else Space.FEATURES
+
+
+def retraces(job: Job, n_steps: int) -> bool:
+    """Tell whether a descent is long enough to look for its first steps in a memo."""
+    return job.is_in_memory and n_steps >= RETRACED_STEPS
 
 
 def prefers_dense(job: Job) -> bool:

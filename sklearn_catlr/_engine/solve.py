@@ -1,6 +1,6 @@
 """The one place where the engine's parts are put together, as the plan says."""
 
-from collections.abc import Container
+from collections.abc import Container, Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -19,14 +19,16 @@ from .data.sample_space import SampleSpace
 from .hessian.estimate import Hessian
 from .hessian.working_set import WorkingSet
 from .links import link_for
+from .memo import Memo, fingerprint
 from .objective import Objective, SampleObjective
 from .optimize import StepRule
 from .penalty import penalty_for
 from .rules.automatic import Automatic
 from .rules.certain import Certain
-from .rules.fixed_rate import STEPS_A_REPORT, FixedRate
+from .rules.fixed_rate import FixedRate
 from .rules.proximal_newton import ProximalNewton
 from .rules.quasi_newton import QuasiNewton
+from .rules.retracing import Retracing
 from .rules.streaming import Streaming
 from .stream import StreamState
 from .threads import hold_blas
@@ -63,6 +65,7 @@ def make_objective(
     alpha: float | np.ndarray,
     fit_intercept: bool,
     l1_ratio: float | np.ndarray = 0.0,
+    memo: Memo | None = None,
 ) -> Objective:
     """Return the objective of one model, or of one per row of ``sample_weight``."""
     link, sample_weight = link_for(n_classes), np.atleast_2d(sample_weight)
@@ -72,10 +75,10 @@ def make_objective(
         X, targets, sample_weight / total[:, None], len(total) * link.n_outputs
     )
     penalty = penalty_for(alpha / total, l1_ratio, link.n_outputs)
-    return Objective(data, link, penalty, fit_intercept, data.dtype)
+    return Objective(data, link, penalty, fit_intercept, data.dtype, memo=memo)
 
 
-def _dense_rows(objective: Objective) -> np.ndarray:
+def _matrix(objective: Objective) -> np.ndarray:
     assert isinstance(objective.data, InMemory)
     return objective.data.rows.X.X
 
@@ -89,25 +92,61 @@ def _on_bytes(objective: Objective, n_passes: int) -> Objective:
     return objective
 
 
-def fixed_rate_rule(
-    objective: Objective,
-    start: np.ndarray,
-    rate: float | np.ndarray,
-    n_steps: int,
-    costed: Container[int] | None = None,
-) -> FixedRate:
-    """With ``costed``, as in a search, it reports often enough to be interrupted."""
-    job = objective.data.job
-    space = plan.Space.FEATURES
-    if objective.penalty.is_smooth:
-        space = plan.fixed_rate_space(job, n_steps)
-    at_once = STEPS_A_REPORT if costed is None else plan.uninterrupted_steps(job, space)
-    if space is plan.Space.FEATURES:
-        return FixedRate(_on_bytes(objective, n_steps), start, rate, at_once)
+def _sample_space(
+    objective: Objective, start: np.ndarray, n_steps: int
+) -> SampleSpace | None:
+    """Return the space of the rows' amounts, if these steps cost less there."""
+    space = plan.fixed_rate_space(objective.data.job, n_steps)
+    if space is plan.Space.FEATURES or not objective.penalty.is_smooth:
+        return None
     with np.errstate(all="ignore"):
-        samples = SampleSpace(_dense_rows(objective), start, objective.fit_intercept)
-    in_samples = SampleObjective(objective, samples)
-    return FixedRate(in_samples, samples.start, rate, at_once, costed)
+        X, fit_intercept = _matrix(objective), objective.fit_intercept
+        return SampleSpace(X, start, fit_intercept, objective.memo)
+
+
+def _descent_key(objective: Objective, start: np.ndarray, rate: float) -> Hashable:
+    """Return all that decides one model's fixed-rate steps, down to their rounding."""
+    data, penalty = objective.data, objective.penalty
+    arrays = _matrix(objective), data.y, data.share, start
+    settings = rate, penalty.curvature, penalty.threshold, objective.fit_intercept
+    return data.job, *settings, *map(fingerprint, arrays)
+
+
+def fixed_rate_rule(
+    objective: Objective, start: np.ndarray, rate: float, n_steps: int
+) -> FixedRate:
+    stepped: Objective | SampleObjective
+    if samples := _sample_space(objective, start, n_steps):
+        stepped = SampleObjective(objective, samples, samples.to_weights)
+    else:
+        stepped = objective = _on_bytes(objective, n_steps)
+    position = samples.start if samples else start
+    if objective.memo is None or not plan.retraces(objective.data.job, n_steps):
+        return FixedRate(stepped, position, rate)
+    key = _descent_key(objective, start, rate), samples is None
+    return Retracing(stepped, position, rate, objective.memo, key)
+
+
+def batch_rule(
+    objective: Objective,
+    rates: np.ndarray,
+    n_steps: int,
+    costed: Container[int],
+    needs_weights: bool,
+) -> tuple[FixedRate, np.ndarray | None]:
+    """Return a search's rule, and any rows that its weights are for in place of X.
+
+    It reports often enough to be interrupted.
+    """
+    job, start = objective.data.job, objective.zeros()
+    if not (samples := _sample_space(objective, start, n_steps)):
+        at_once = plan.uninterrupted_steps(job, plan.Space.FEATURES)
+        return FixedRate(_on_bytes(objective, n_steps), start, rates, at_once), None
+    to_weights = samples.to_weights if needs_weights else samples.on_products
+    stepped = SampleObjective(objective, samples, to_weights)
+    at_once = plan.uninterrupted_steps(job, plan.Space.SAMPLES)
+    rule = FixedRate(stepped, stepped.start, rates, at_once, costed)
+    return rule, None if needs_weights else samples.products
 
 
 def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
@@ -118,14 +157,21 @@ def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
     penalty = objective.penalty
     least_alpha = penalty.curvature / data.share.max() if penalty.is_smooth else None
     with np.errstate(all="ignore"):
-        return Reduced(data.job, data.rows.X, least_alpha, n_fits)
+        return Reduced(data.job, data.rows.X, least_alpha, n_fits, objective.memo)
 
 
 class Relay:
-    """Automatic descents on the same rows and classes, which pass their Hessian on."""
+    """Automatic descents on the same rows and classes, which pass their Hessian on.
 
-    def __init__(self, reduced: Reduced | None) -> None:
+    Attributes
+    ----------
+    rows : ndarray or None
+        What their weights are for in place of ``X``, unless it ``needs_weights``.
+    """
+
+    def __init__(self, reduced: Reduced | None, needs_weights: bool = True) -> None:
         self._reduced = reduced
+        self.rows = reduced.X.X if reduced and not needs_weights else None
         self._hessian: Hessian | WorkingSet | None = None
 
     def coordinates(self, weights: np.ndarray) -> np.ndarray:
@@ -150,7 +196,7 @@ class Relay:
                 self._hessian = (Hessian if is_smooth else WorkingSet)(objective)
         else:
             self._hessian.hand_over(is_alike)
-        to_weights = reduced.to_weights if reduced else np.asarray
+        to_weights = reduced.to_weights if reduced and self.rows is None else np.asarray
         if isinstance(self._hessian, WorkingSet):
             return ProximalNewton(objective, start, tol, self._hessian, to_weights)
         return QuasiNewton(objective, start, tol, self._hessian, to_weights)

@@ -86,11 +86,13 @@ def hold_blas(n_threads: int = 1) -> Iterator[None]:
         _holding.release()
 
 
-def blas_for(work: float) -> AbstractContextManager[None]:
+def blas_for(
+    work: float, pays_from: float = BLAS_THREADS_PAY
+) -> AbstractContextManager[None]:
     """Return the context in which to run products of ``work`` multiplications each."""
     if work <= BLAS_STARTS_THREADS:
         return nullcontext()
-    if work < BLAS_THREADS_PAY:
+    if work < pays_from:
         return hold_blas()
     # In a container, BLAS counts the host's cores.
     allowed = threads_allowed()

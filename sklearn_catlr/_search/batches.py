@@ -11,7 +11,7 @@ from .._engine import plan
 from .._engine.links import link_for
 from .._engine.optimize import Report, optimize
 from .._engine.rules.fixed_rate import JUDGED_STEPS, symptom_of
-from .._engine.solve import fixed_rate_rule, job_of
+from .._engine.solve import batch_rule, job_of
 from .._engine.threads import threads_allowed
 from .fits import Candidate, Fitted, Setting, Task
 from .folds import Fold
@@ -47,7 +47,7 @@ def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitt
     counts = sorted({candidate.n_steps for _, way in models for candidate in way})
     judged = {0, *(n - back for n in counts for back in range(1, JUDGED_STEPS + 1))}
     rates = rates.repeat(objective.link.n_outputs)[:, None]
-    rule = fixed_rate_rule(objective, objective.zeros(), rates, counts[-1], judged)
+    rule, rows = batch_rule(objective, rates, counts[-1], judged, setting.needs_weights)
     fitted, costs = [], np.empty((0, len(models)))
     for count, more in zip(counts, np.diff(counts, prepend=0), strict=True):
         solution = optimize(rule, int(more), report)
@@ -57,7 +57,7 @@ def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitt
         for (fold, way), own, curve in zip(models, weights, curves, strict=True):
             sound = symptom_of(curve, objective.dtype) is None
             fitted += [
-                Fitted(fold, candidate.number, fold.weighted.widen(own), sound)
+                Fitted(fold, candidate.number, fold.weighted.widen(own), sound, rows)
                 for candidate in way
                 if candidate.n_steps == count
             ]

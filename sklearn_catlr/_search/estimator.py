@@ -22,6 +22,7 @@ from .._classifier.checks import (
 )
 from .._classifier.classes import ClassWeight, encode, sorted_classes
 from .._classifier.predictions import LinearClassifier
+from .._engine.memo import Memo
 from .._support.arrays import MatrixLike, is_dask
 from .._support.devices import fetched
 from .._support.dispatch import answering_device
@@ -40,7 +41,7 @@ from .scorers import (
     route,
     router_for,
 )
-from .scoring import HeldOut
+from .scoring import HeldOut, is_in_bulk
 from .trials import WALKED_LOSS, Trials
 
 Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
@@ -204,6 +205,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         for_splitter: Metadata,
+        needs_weights: bool,
     ) -> tuple[Setting, Samples]:
         if is_dask(X):
             raise TypeError(
@@ -222,7 +224,10 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         n_jobs = effective_n_jobs(self.n_jobs)
         everything = np.arange(len(labels))
         whole = Fold(len(folds), everything, everything[:0], samples)
-        return Setting(rows, folds, whole, self.fit_intercept, n_jobs), samples
+        setting = Setting(
+            rows, folds, whole, self.fit_intercept, n_jobs, needs_weights, Memo()
+        )
+        return setting, samples
 
     @all_or_nothing
     @with_callbacks
@@ -262,8 +267,10 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             self._candidate(params)
         scorers = {name: judge.scorer for name, judge in judges.items()}
         self.scorer_ = scorers if is_several(self.scoring) else scorers[SOLE]
+        for_splitter = {"groups": fetched(groups), **for_splitter}
+        needs_weights = not all(map(is_in_bulk, judges.values()))
         setting, samples = self._prepare(
-            X, y, sample_weight, {"groups": fetched(groups), **for_splitter}
+            X, y, sample_weight, for_splitter, needs_weights
         )
         if walks := self._finds_alphas():
             judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(LOG_LOSS), {})
@@ -287,6 +294,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         if not walks:
             check_edge(results.params, self.best_params_)
         best = self._candidate(self.best_params_)
+        best._join(setting.memo)
         labels = answering_device(y).put_labels(samples.classes[samples.y])
         self.best_estimator_ = best.fit(X, labels, sample_weight)
         for name in ("coef_", "intercept_", "classes_", "n_iter_", "loss_curve_"):

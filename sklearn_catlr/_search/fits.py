@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.memo import Memo
 from .._engine.objective import Objective
 from .._engine.optimize import Report
 from .._engine.solve import make_objective
@@ -25,6 +26,7 @@ class Fitted(NamedTuple):
     candidate: int
     weights: np.ndarray  # for every class
     sound: bool  # whether a lone fit would have ended with no warning
+    rows: "Matrix | None"  # a smaller stand-in for X, if the weights are for that
 
 
 Task = Callable[[Report], list[Fitted]]  # the report is its way to be interrupted
@@ -38,6 +40,8 @@ class Setting(NamedTuple):
     whole: Fold  # with no rows held out
     fit_intercept: bool
     n_jobs: int
+    needs_weights: bool  # on X itself, as a scorer is to be given a model
+    memo: Memo
 
     def objective(
         self, folds: list[Fold], alpha: float | np.ndarray, l1_ratio: float | np.ndarray
@@ -46,7 +50,14 @@ class Setting(NamedTuple):
         weights = np.array([fold.weights() for fold in folds])
         targets, n_classes = folds[0].targets(), folds[0].weighted.number
         return make_objective(
-            self.X, targets, n_classes, weights, alpha, self.fit_intercept, l1_ratio
+            self.X,
+            targets,
+            n_classes,
+            weights,
+            alpha,
+            self.fit_intercept,
+            l1_ratio,
+            self.memo,
         )
 
     def folds_alike(self) -> list[list[Fold]]:

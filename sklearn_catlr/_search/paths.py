@@ -44,7 +44,8 @@ class Lane:
     def __init__(
         self, setting: Setting, folds: list[Fold], reduced: Reduced | None, tol: float
     ) -> None:
-        self._setting, self._relay, self._tol = setting, Relay(reduced), tol
+        self._setting, self._tol = setting, tol
+        self._relay = Relay(reduced, setting.needs_weights)
         self._optima: dict[Fold, list[Optimum]] = {fold: [] for fold in folds}
 
     def fit(self, candidate: Candidate, report: Report) -> list[Fitted]:
@@ -71,7 +72,9 @@ class Lane:
             alone = automatic_rule(objective, objective.zeros(), self._tol)
             solution = optimize(alone, candidate.n_steps, report)
         weights = fold.weighted.widen(solution.weights)
-        return Fitted(fold, candidate.number, weights, solution.stop is Stop.CONVERGED)
+        sound = solution.stop is Stop.CONVERGED
+        rows = self._relay.rows if converged else None
+        return Fitted(fold, candidate.number, weights, sound, rows)
 
 
 def fold_shares(setting: Setting, most: int) -> Iterator[list[Fold]]:

@@ -44,6 +44,10 @@ def _log_chance(Z: Array, y: np.ndarray, dtype: type) -> np.ndarray:
 IN_BULK = {"accuracy": _is_right, "neg_log_loss": _log_chance}
 
 
+def is_in_bulk(judge: Judge) -> bool:
+    return isinstance(judge.given, str) and judge.given in IN_BULK
+
+
 def _rows_of(X: MatrixLike, rows: np.ndarray) -> MatrixLike:
     return device_of(X).pick(X, rows) if is_foreign(X) else _safe_indexing(X, rows)
 
@@ -61,9 +65,9 @@ class HeldOut:
         self._X, self._samples, self.names = X, samples, list(judges)
         self._dtype: type = product_type(X)
         self._in_bulk = {
-            name: IN_BULK[judge.given]
+            name: IN_BULK[str(judge.given)]
             for name, judge in judges.items()
-            if isinstance(judge.given, str) and judge.given in IN_BULK
+            if is_in_bulk(judge)
         }
         self._others = {n: j for n, j in judges.items() if n not in self._in_bulk}
         # A scorer may need a table's column names.
@@ -73,11 +77,11 @@ class HeldOut:
         self, fitted: list[Fitted], models: list[GDLogisticRegression]
     ) -> Iterator[tuple[Fitted, Scores]]:
         """Yield the fits that did not overflow. ``models`` are the candidates."""
-        by_fold: dict[Fold, list[Fitted]] = defaultdict(list)
+        alike: dict[tuple[Fold, int], list[Fitted]] = defaultdict(list)
         for fit in fitted:
             if np.abs(fit.weights).max() < np.finfo(self._dtype).max:
-                by_fold[fit.fold].append(fit)
-        for fold, fits in by_fold.items():
+                alike[fit.fold, id(fit.rows)].append(fit)
+        for (fold, _), fits in alike.items():
             X = _rows_of(self._scorer_X, fold.test) if self._others else None
             for fit, scores in zip(fits, self._means(fits, fold.test), strict=True):
                 if self._others:
@@ -89,7 +93,8 @@ class HeldOut:
         if not self._in_bulk:
             return [{} for _ in fits]
         classes, y, weights, _ = self._samples
-        X, y, weights = device_of(self._X).pick(self._X, test), y[test], weights[test]
+        rows = self._X if fits[0].rows is None else fits[0].rows
+        X, y, weights = device_of(rows).pick(rows, test), y[test], weights[test]
         step = max(1, LOGITS_AT_ONCE // (len(test) * len(classes)))
         scores = []
         for start in range(0, len(fits), step):

@@ -1,13 +1,16 @@
 """How much memory is free, and how many items go in a batch."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from .advice import advice
 
 BATCH_BYTES = 2**25
+REUSED_BYTES = 24_000_000
 ROOT = Path("/")
 
 # For cgroups 2 and 1: the controller, and its names for the limit, the usage, and
@@ -54,6 +57,15 @@ def require_memory(n_bytes: int, source: object, *, python: str, command: str) -
             f"{free / 1e9:.1f} GB is free."
         )
         raise ValueError(advice(cause, python=python, command=command))
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Spare each step of a fit the page faults of its temporary arrays.
+
+    glibc gives freed memory back to the system, until it has seen a larger array freed.
+    """
+    np.empty(REUSED_BYTES, np.uint8)
 
 
 def batch_length(item_bytes: int, at_most: int = 1024) -> int:

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from ..memo import Memo, fingerprint
 from ..threads import thread_map, threads_allowed
 from .base import Sums, add_up
 from .blocks import CAST_ENTRIES
+from .packed import as_bytes, likely_divisor
 
 NARROWEST_CAST = 256  # columns
+BYTE_ROWS = 160  # with fewer, checking for bytes costs more than it saves
+MIDDLE_BYTE, EXACT_COLUMNS = 128, 1024  # 1024 * 128**2 is float32's 2**24
 THREADED_PRODUCTS = 2e7
 COLUMNS_A_ROW = 4  # with fewer for each thread, adding their results outweighs the gain
 
@@ -23,18 +27,56 @@ def _column_blocks(X: np.ndarray) -> Iterator[np.ndarray]:
         yield X[:, start : start + width].astype(float, copy=False)
 
 
-def gram(X: np.ndarray) -> np.ndarray:
-    """Return ``X @ X.T``."""
+def gram(X: np.ndarray, memo: Memo | None) -> np.ndarray:
+    """Return ``X @ X.T``, which must not be changed."""
+    if memo is None:
+        return _gram(X)
+    key = "gram", fingerprint(X)
+    (products,) = memo.get(key) or (_gram(X),)
+    memo.put(key, products)
+    return products
+
+
+def _float_gram(X: np.ndarray) -> np.ndarray:
+    return add_up((block @ block.T,) for block in _column_blocks(X))[0]
+
+
+def _byte_gram(X: np.ndarray, divisor: float) -> np.ndarray | None:
+    """Return that of bytes over ``divisor``, or None if ``X`` is anything else.
+
+    Sums of so few such small integers are exact in float32, which is twice as fast.
+    """
+    n = len(X)
+    total = np.zeros((n + 1, n + 1))
+    for start in range(0, X.shape[1], EXACT_COLUMNS):
+        Q = as_bytes(X[:, start : start + EXACT_COLUMNS], divisor)
+        if Q is None:
+            return None
+        centred = np.empty((n + 1, Q.shape[1]), np.float32)
+        np.subtract(Q, MIDDLE_BYTE, out=centred[:n], dtype=np.float32)
+        centred[n] = MIDDLE_BYTE  # a row of Q is its centred row plus this one
+        total += centred @ centred.T
+    products = total[:n, :n] + total[n, :n]
+    products += total[:n, n:] + total[n, n]
+    products /= divisor**2
+    return products
+
+
+def _gram(X: np.ndarray) -> np.ndarray:
     if sparse.issparse(X):
         rows = sparse.csr_array(X, dtype=float, copy=True)
         return (rows @ rows.T).toarray()
+    n_samples, n_features = X.shape
+    # In float32, pixels / 255 are rounded, and `weights_from` will read them so.
+    may_be_bytes = n_samples >= BYTE_ROWS and X.dtype != np.float32
+    divisor = likely_divisor(X) if may_be_bytes else None
 
     @np.errstate(all="ignore")
     def of_columns(part: np.ndarray) -> Sums:
-        return add_up((block @ block.T,) for block in _column_blocks(part))
+        products = _byte_gram(part, divisor) if divisor else None
+        return (_float_gram(part) if products is None else products,)
 
     # BLAS shares a small result badly among its threads, so we split the columns.
-    n_samples, n_features = X.shape
     n_threads = 1
     if n_samples * X.size > THREADED_PRODUCTS:
         worthwhile = n_features // (COLUMNS_A_ROW * n_samples)

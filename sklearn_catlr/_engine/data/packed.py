@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from .. import plan
 from ..threads import even_runs, thread_map, threads_allowed
-from .blocks import Block
+from .blocks import CAST_ENTRIES, Block
 
 DIVISORS = (255.0, 1.0)
 GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
@@ -60,7 +60,16 @@ class _Loading:
         return "numba" in sys.modules or cls.lost_work > plan.NUMBA_LOADING_WORK
 
 
-def _likely_divisor(X: np.ndarray) -> float | None:
+@np.errstate(all="ignore")
+def as_bytes(X: np.ndarray, divisor: float) -> np.ndarray | None:
+    """Return the bytes that are exactly ``X * divisor``, if there are such."""
+    if X.dtype == np.uint8:
+        return X
+    Q = np.multiply(X, divisor, out=np.empty_like(X, np.uint8), casting="unsafe")
+    return Q if (np.divide(Q, divisor, dtype=X.dtype) == X).all() else None
+
+
+def likely_divisor(X: np.ndarray) -> float | None:
     """Return what a few values suggest, which spares most other data a whole check."""
     if X.dtype == np.uint8:
         return 1.0
@@ -73,21 +82,27 @@ def _likely_divisor(X: np.ndarray) -> float | None:
 
 
 def _bytes_of(X: np.ndarray, divisor: float) -> np.ndarray | None:
-    from ..compiled import pack
-
     if X.dtype == np.uint8:
         return np.ascontiguousarray(X)
-    Q, n_threads = np.empty(X.shape, np.uint8), threads_allowed()
+    Q, step = np.empty(X.shape, np.uint8), max(1, CAST_ENTRIES // X.shape[1])
+
+    def pack(shard: slice) -> bool:
+        for start in range(shard.start, shard.stop, step):
+            rows = slice(start, min(start + step, shard.stop))
+            if (own := as_bytes(X[rows], divisor)) is None:
+                return False
+            Q[rows] = own
+        return True
+
+    n_threads = threads_allowed()
     with thread_map(n_threads) as run:
-        shards = even_runs(len(X), n_threads)
-        is_exact = all(run(lambda rows: pack(X[rows], divisor, Q[rows]), shards))
-    return Q if is_exact else None
+        return Q if all(run(pack, even_runs(len(X), n_threads))) else None
 
 
 def packed(job: plan.Job, X: np.ndarray, n_passes: int) -> PackedBlock | None:
     """Return the rows as bytes, if that is exact and these passes repay it."""
     gain = plan.packing_gain(job, n_passes)
-    if gain <= 0 or not (divisor := _likely_divisor(X)) or not _Loading.is_repaid(gain):
+    if gain <= 0 or not (divisor := likely_divisor(X)) or not _Loading.is_repaid(gain):
         return None
     Q = _bytes_of(X, divisor)
     return None if Q is None else PackedBlock(X, Q, divisor)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .. import plan
+from ..memo import Memo
 from .blocks import ALL, Block, SparseBlock
 from .packed import packed
 from .row_basis import RowBasis
@@ -17,7 +18,12 @@ class Reduced:
     """
 
     def __init__(
-        self, job: plan.Job, X: Block, least_alpha: float | None, n_fits: int
+        self,
+        job: plan.Job,
+        X: Block,
+        least_alpha: float | None,
+        n_fits: int,
+        memo: Memo | None,
     ) -> None:
         self._n_features = job.n_features
         self._columns: np.ndarray | None = None
@@ -30,14 +36,14 @@ class Reduced:
                 self.X = Block(self.X.dense_rows(ALL, ALL))
         space = plan.automatic_space(self.job, n_fits)
         if least_alpha is not None and space is plan.Space.ROW_BASIS:
-            self._basis = RowBasis.of(self.X.X, least_alpha)
+            self._basis = RowBasis.of(self.X.X, least_alpha, memo)
         if self._basis:
             self.job = job.as_dense(job.n_samples)._replace(
                 itemsize=8, fortran=True, is_uint8=False
             )
             self.X = Block(self._basis.square)
-        elif as_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
-            self.job, self.X = self.job._replace(is_packed=True), as_bytes
+        elif in_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
+            self.job, self.X = self.job._replace(is_packed=True), in_bytes
 
     def _drop_empty_columns(self) -> None:
         X: sparse.csr_array = self.X.X

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from ..memo import Memo
 from ..threads import hold_blas
 from .gram import gram, times_rows, weights_from
 
@@ -19,9 +20,11 @@ class RowBasis:
         self._X, self.square = X, square
 
     @classmethod
-    def of(cls, X: np.ndarray, least_alpha: float) -> "RowBasis | None":
+    def of(
+        cls, X: np.ndarray, least_alpha: float, memo: Memo | None
+    ) -> "RowBasis | None":
         """Return the basis, unless its rounding would show at this penalty a row."""
-        products = gram(X)
+        products = gram(X, None) if memo is None else gram(X, memo).copy()
         rounding = GRAM_ROUNDING * products.trace()
         products.flat[:: X.shape[0] + 1] += rounding
         with hold_blas():

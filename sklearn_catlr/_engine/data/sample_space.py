@@ -6,11 +6,14 @@ samples x samples whatever the number of features.
 """
 
 import numpy as np
+from scipy.linalg.blas import dsymv
 
-from .blocks import product
+from ..memo import Memo
+from .blocks import FEW_OUTPUTS, product
 from .gram import gram, times_rows, weights_from
 
 CACHE_LINE = 8  # float64 values
+HALF_PAYS = 256  # from this size, reading half of the matrix repays a slower call
 
 
 def _aligned_square(size: int) -> np.ndarray:
@@ -30,24 +33,31 @@ class SampleSpace:
     ----------
     start : ndarray of shape (outputs, size of the basis)
         The starting weights, as amounts.
+    products : ndarray of shape (size of the basis, size of the basis)
+        The basis's inner products. Its first rows are the samples, as amounts see them.
     """
 
-    def __init__(self, X: np.ndarray, start: np.ndarray, fit_intercept: bool) -> None:
+    def __init__(
+        self, X: np.ndarray, start: np.ndarray, fit_intercept: bool, memo: Memo | None
+    ) -> None:
         n, started = len(X), np.flatnonzero(start[:, :-1].any(axis=1))
         self._X, self._w0 = X, start[started, :-1]
         self._extra = extra = slice(n, n + len(started))
-        size = -(-(extra.stop + 1) // CACHE_LINE) * CACHE_LINE
+        size = extra.stop + 1
+        if len(start) <= FEW_OUTPUTS:  # with more, BLAS repacks the matrix anyway
+            size += -size % CACHE_LINE
 
         self._intercepts = np.zeros(size)
         self._intercepts[:n], self._intercepts[-1] = fit_intercept, 1
         products = _aligned_square(size)
-        products[:n, :n] = gram(X)
+        products[:n, :n] = gram(X, memo)
         if len(started):
             products[extra, :n] = times_rows(self._w0, X)
             products[:n, extra] = products[extra, :n].T
             products[extra, extra] = self._w0 @ self._w0.T
-        products += self._intercepts[:, None]
-        self._to_logits = products
+        products[self._intercepts > 0] += self._intercepts
+        self.products = products
+        self.reads_half = len(start) == 1 and size >= HALF_PAYS
 
         self.start = np.zeros((len(start), size))
         self.start[started, np.arange(extra.start, extra.stop)] = 1
@@ -60,9 +70,13 @@ class SampleSpace:
         return padded
 
     def logits(self, amounts: np.ndarray) -> np.ndarray:
+        if self.reads_half:
+            return dsymv(1.0, self.products.T, amounts[0], lower=1)[None]
         if len(amounts) == 1:  # even one more call would show in so short a step
-            return amounts.dot(self._to_logits)
-        return product(amounts, self._to_logits)
+            return amounts.dot(self.products)
+        if amounts.flags.f_contiguous:
+            return self.products.dot(amounts.T).T
+        return product(amounts, self.products)
 
     def gradient(self, dZ: np.ndarray) -> np.ndarray:
         return dZ  # `dZ X` is the combination of rows with these amounts
@@ -75,7 +89,11 @@ class SampleSpace:
 
     def squared_norms(self, w: np.ndarray, Z: np.ndarray) -> np.ndarray:
         """Return each row's ``|w|**2``, given `without_intercept` and the logits."""
-        return np.vecdot(w, Z - Z[:, -1:])
+        return np.vecdot(w, Z - Z[:, -1:] * self._intercepts)
+
+    def on_products(self, amounts: np.ndarray) -> np.ndarray:
+        """Return weights that give `products` the logits which these give ``X``."""
+        return np.column_stack((amounts, np.zeros(len(amounts))))
 
     def to_weights(self, amounts: np.ndarray) -> np.ndarray:
         of_rows, b = amounts[:, : len(self._X)], amounts @ self._intercepts

@@ -29,9 +29,9 @@ class FixedRate:
         steps_per_report: int = STEPS_A_REPORT,
         costed: Container[int] | None = None,
     ) -> None:
-        self._objective, self._position = objective, start.copy()
+        self._objective, self._position = objective, start.copy("K")
         self._rate, self._costed = np.asarray(rate, dtype=float), costed
-        self._n_taken = 0
+        self._step_at, self._n_taken = objective.stepper(self._rate), 0
         self.steps_per_report, self.running = steps_per_report, objective.running
 
     @property
@@ -47,11 +47,10 @@ class FixedRate:
             return self._objective.cost(self._position)
 
     def _steps(self, count: int) -> list[Trace]:
-        position, rate, slope = self._position, self._rate, self._objective.slope
+        position, rate, step_at = self._position, self._rate, self._step_at
         traces, penalty = [], self._objective.penalty
         for _ in range(count):
-            trace, step = slope(position)
-            step *= rate
+            trace, step = step_at(position)
             position -= step
             if not penalty.is_smooth:
                 position[:, :-1] = penalty.shrink(position[:, :-1], rate)

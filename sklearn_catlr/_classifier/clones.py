@@ -1,0 +1,35 @@
+"""The memo that the clones in a search share, and that ends when the search does.
+
+scikit-learn's searches clone the user's estimator once, and clone that for every fit.
+So a clone gets a memo for its own clones, and they refer to it only weakly.
+"""
+
+from typing import Self
+from weakref import ref
+
+from .._engine.memo import Memo
+from .._support.dispatch import OnDevices
+
+
+class SharingClones(OnDevices):
+    """An estimator whose fit can use the work of its siblings."""
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._clones_memo = Memo()
+        if memo := vars(self).get("_clones_memo"):
+            twin._join(memo)
+        return twin
+
+    def _join(self, memo: Memo) -> None:
+        self._siblings_memo = ref(memo)
+
+    def _take_memo(self) -> Memo | None:
+        """Return the siblings' memo, if any. A fitted estimator keeps neither."""
+        self.__dict__.pop("_clones_memo", None)
+        shared = self.__dict__.pop("_siblings_memo", None)
+        return shared and shared()
+
+    def __getstate__(self) -> dict[str, object]:
+        state = super().__getstate__()
+        return {name: state[name] for name in state if not name.endswith("_memo")}
