@@ -18,7 +18,7 @@ CHEAPER = 0.7  # a rung must cost under this share of the next one's price
 
 # How many rows an estimate draws.
 ROWS_A_DIRECTION, ROWS_A_JOINT_DIRECTION, ROWS_A_CLASS = 6, 3, 100
-FEWEST_ROWS, FEWEST_DIAGONAL_ROWS = 1000, 300
+FEWEST_ROWS = 1000
 
 # What things cost, in the units of `plan`.
 DRAWN_ENTRY_WORK = 10  # copying, centring and weighting
@@ -27,7 +27,7 @@ ESTIMATE_CALLS_WORK, FACTOR_CALLS_WORK = 5e5, 1e6
 FACTOR_ENTRY_WORK = 20
 FLOAT32_PRODUCTS_A_READ = 25
 FLOAT32_PAYS_PRODUCTS = 1e6
-SKETCH_FACTOR_PRODUCTS = 25  # for each column and each pair of probes
+SKETCH_FACTOR_PRODUCTS = 12  # for each column and each pair of probes
 SHARED_FACTORS = 2
 
 # Where to start and when to climb. Prices are in steps.
@@ -80,7 +80,7 @@ def _blocks(
     n_rows = max(
         ROWS_A_DIRECTION * width,
         ROWS_A_CLASS * k / n_blocks,
-        FEWEST_ROWS if width else FEWEST_DIAGONAL_ROWS,
+        FEWEST_ROWS,
         job.step_work / 2 / n_blocks / row_work,  # as many as come nearly free
     )
     n_rows = n if all_rows else min(n, n_rows)
@@ -190,11 +190,11 @@ def is_worth_sharing(job: Job) -> bool:
 
 def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:
     """Return where to start. The more alike the columns are, the more a block helps."""
-    if redundancy is None:
+    if (
+        redundancy is None or redundancy <= UNCORRELATED
+    ):  # a sample would only add noise
         return 0
-    budget, first = FREE_PRICE, 0
-    if redundancy > UNCORRELATED:
-        budget = min(PRICE_A_REDUNDANCY * redundancy, HIGHEST_FIRST_PRICE)
+    budget, first = min(PRICE_A_REDUNDANCY * redundancy, HIGHEST_FIRST_PRICE), 0
     for rung, method in enumerate(ladder):
         if method.price <= (FREE_PRICE if ladder[first].is_newton else budget):
             first = rung

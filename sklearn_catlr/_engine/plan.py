@@ -63,6 +63,7 @@ SHORTEST_HISTORY, LONGEST_HISTORY = 5, 40
 FLOAT32_WORK = 1e6  # a shorter pass gains too little from float32
 CAST_OUTPUTS = 3  # with fewer, casting each block costs more than it saves
 FLOAT32_COPY_BYTES = 32e6
+DENSE_MARGIN = 2.2  # a dense step must be this much faster, to repay the copy
 DENSE_COPY_BYTES = 100e6  # beyond those of the sparse matrix
 ENTRIES_A_COLUMN = 20  # with more on average, empty columns cost too little to look for
 USED_COLUMNS = 0.8  # with a smaller share of them, the empty ones are dropped
@@ -203,7 +204,8 @@ def prefers_dense(job: Job) -> bool:
     """Tell whether sparse rows are small or full enough to be faster as dense ones."""
     dense = job.as_dense(job.n_features)
     extra_bytes = job.itemsize * (dense.n_stored - job.n_stored)
-    return extra_bytes <= DENSE_COPY_BYTES and dense.step_work < job.step_work
+    margin = 1 if dense.is_small else DENSE_MARGIN
+    return extra_bytes <= DENSE_COPY_BYTES and margin * dense.step_work < job.step_work
 
 
 def automatic_space(job: Job, n_fits: int = 1) -> Space:

@@ -205,8 +205,11 @@ class Data(ABC):
         return Moments(*self._sum(term, sampling.stride * self._drawing_rows()))
 
     def diagonal_moments(self, curvature: Curvature) -> Moments:
-        term = partial(diagonal_moments, curvature)
-        return Moments(*self._sum(term, self._block_rows[np.float64]))
+        k, weights = len(curvature.weights), curvature.weights
+        n_distinct = k if weights.any() else 1  # at the start, all classes look alike
+        term = partial(diagonal_moments, curvature, n_distinct == 1)
+        sums = self._sum(term, self._block_rows[np.float64])
+        return Moments(*(each.repeat(k // n_distinct, axis=0) for each in sums))
 
     def joint_moments(
         self, curvature: Curvature, sampling: Sampling, places: list[np.ndarray]

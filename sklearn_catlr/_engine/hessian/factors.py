@@ -1,10 +1,12 @@
 """Two ways to invert one group's block of the Hessian, ``curvature + ridge * I``."""
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
+from scipy.linalg import cho_factor, get_blas_funcs, get_lapack_funcs
+from scipy.linalg.lapack import dpotrs
 
+FEW_SOLVED = 3  # rows: solving more at once repays the repacking of the factor
 JITTER_GROWTH, MOST_JITTER = 30, 1e30
-SKETCH_ROUNDING = 10  # times the precision
+SKETCH_ROUNDING = 3  # times the precision
 LEAST_REST = 1e-6  # of the diagonal, which rounding could otherwise make negative
 
 
@@ -32,16 +34,31 @@ class DenseBlock:
         self.blurred = not least_eigenvalue > 2 * jitter
 
     def solve(self, rows: np.ndarray) -> np.ndarray:
-        v, factor = (rows * self._scale).T, self._factor
-        if len(rows) == 1:
-            v = self._trsv(
-                factor, self._trsv(factor, v[:, 0], lower=1), lower=1, trans=1
-            )
-            return v[None] * self._scale
-        v = self._trsm(1, factor, v, lower=1, overwrite_b=1)
-        return (
-            self._trsm(1, factor, v, lower=1, trans_a=1, overwrite_b=1).T * self._scale
-        )
+        factor, scaled = self._factor, rows * self._scale
+        if len(rows) <= FEW_SOLVED:
+            for row in scaled:
+                half = self._trsv(factor, row, lower=1)
+                row[:] = self._trsv(factor, half, lower=1, trans=1)
+        else:
+            half = self._trsm(1, factor, scaled, side=1, lower=1, trans_a=1)
+            scaled[:] = self._trsm(1, factor, half, side=1, lower=1, overwrite_b=1)
+        scaled *= self._scale
+        return scaled
+
+
+def _leading(sketch: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """Return ``L`` such that ``L @ L.T`` is the block, as far as the probes saw it."""
+    core = probes.T @ sketch
+    (pstrf,), (trsm,) = (
+        get_lapack_funcs(["pstrf"], [core]),
+        get_blas_funcs(["trsm"], [core]),
+    )
+    noise = SKETCH_ROUNDING * np.finfo(core.dtype).eps * core.trace()
+    if not noise > 0:
+        return sketch[:, :0]
+    factor, order, rank, _ = pstrf(core.T, tol=noise, lower=True)
+    kept = sketch.take(order[:rank] - 1, axis=1)
+    return trsm(1, factor[:rank, :rank], kept.T, lower=1, overwrite_b=1).T
 
 
 class SketchedBlock:
@@ -59,18 +76,24 @@ class SketchedBlock:
         diagonal: np.ndarray,
         ridge: np.ndarray,
     ) -> None:
-        values, vectors = np.linalg.eigh(probes.T @ sketch)
-        noise = SKETCH_ROUNDING * np.finfo(probes.dtype).eps
-        kept = values > noise * values.max(initial=0)
-        leading = sketch @ (vectors[:, kept] / np.sqrt(values[kept]))
-        rest = diagonal - np.vecdot(leading, leading)
-        self._diagonal = np.maximum(rest, LEAST_REST * diagonal.clip(0)) + ridge
-        scaled = leading / self._diagonal[:, None]
-        inner = np.linalg.cholesky(np.eye(kept.sum()) + leading.T @ scaled)
-        self._correction = np.linalg.inv(inner) @ scaled.T  # by Woodbury's identity
+        leading = _leading(sketch, probes)
+        rest = diagonal - np.einsum("ij,ij->i", leading, leading)
+        rest = np.maximum(rest, LEAST_REST * diagonal.clip(0))
+        self._scale = 1 / np.sqrt(rest + ridge)
+        # Woodbury's identity subtracts near numbers, so it needs float64.
+        self._leading = leading * self._scale[:, None]
+        inner = self._leading.T @ self._leading + np.eye(leading.shape[1])
+        self._inner, _ = cho_factor(
+            inner.T, lower=True, overwrite_a=True, check_finite=False
+        )
 
     def solve(self, rows: np.ndarray) -> np.ndarray:
-        return rows / self._diagonal - (rows @ self._correction.T) @ self._correction
+        scaled, leading = rows * self._scale, self._leading
+        if leading.size:
+            amounts, _ = dpotrs(self._inner, (scaled @ leading).T, lower=1)
+            scaled -= amounts.T @ leading.T
+        scaled *= self._scale
+        return scaled
 
 
 def invert(

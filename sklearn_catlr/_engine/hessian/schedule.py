@@ -7,10 +7,10 @@ from ..ladder import Method, is_earned
 CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate, then damping
 FIRST_DAMPING, LAST_DAMPING = 1e-3, 1e-9  # relative to the cost
 DAMPING_GROWTH, DAMPING_DECAY, MOST_DAMPING = 10, 0.2, 0.1
-OUTDATING_GAIN = 0.02  # of the cost
+OUTDATING_GAIN = 0.05  # of the cost
 DIAGONAL_GAIN = 0.5  # a diagonal is so rough that it ages slowly
 STEPS_A_PRICE = 0.5  # an estimate serves at least this long
-ROUGH_STEPS = 6  # and a rough one at least this long, as L-BFGS must first mend it
+ROUGH_STEPS = 9  # and a rough one at least this long, as L-BFGS must first mend it
 OLD_AGE = 3  # times its price
 BORROWED_PATIENCE, BORROWED_STEPS = 3, 4
 

@@ -14,7 +14,7 @@ class History:
     Attributes
     ----------
     scale : float
-        The factor on the preconditioner that the latest step suggests.
+        The factor on the preconditioner. Each step moves it halfway to its own.
     """
 
     def __init__(self, n_weights: int, length: int) -> None:
@@ -47,7 +47,7 @@ class History:
             self._products[:, :-1, :-1] = self._products[:, 1:, 1:]
         self._slots.append(slot)
         self._pairs[slot, 0], self._pairs[slot, 1] = step.ravel(), solved.ravel()
-        m, self.scale = len(self._slots), curvature / squared
+        m, self.scale = len(self._slots), np.sqrt(self.scale * curvature / squared)
         self._products[:, :m, m - 1] = self._times(change)
         self._products[1, m - 1, :m] = self._products[1, :m, m - 1]
 
