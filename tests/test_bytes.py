@@ -78,7 +78,7 @@ def test_one_value_off_is_left_as_floats(passes_on_bytes, value):
 @pytest.mark.parametrize("is_one_off", [False, True])
 def test_the_inner_products_of_wide_pixels_are_exact(form, is_one_off):
     Q = np.random.default_rng(0).integers(0, 256, (gram.BYTE_ROWS, 2500), np.uint8)
-    Q[:20], Q[20:40] = 0, 255  # the largest sums
+    Q[:20], Q[20:40] = Q[:20] % 2, 255 - Q[20:40] % 2  # the largest sums
     X = FORMS[form](Q)
     X[-2, -2] *= 1 + 1e-5 if is_one_off and X.dtype != np.uint8 else 1
     with patch.object(gram, "_float_gram", wraps=gram._float_gram) as in_floats:
@@ -157,7 +157,7 @@ from sklearn_catlr._engine import plan
 plan.NUMBA_LOADING_WORK = 1e8
 X, y = np.eye(4000, 800), np.arange(4000) % 2
 for _ in range(6):
-    GDLogisticRegression(0.1, 20).fit(X, y)
+    GDLogisticRegression(0.1, 50).fit(X, y)
     print("numba" in sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

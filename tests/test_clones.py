@@ -92,7 +92,7 @@ def test_nothing_passes_between_fits_that_differ(parent, data, form, change):
     params = change if isinstance(change, dict) else {}
     X[-1, -1] += change == "a value"  # in place, so that only its content tells
     y[-1] = not y[-1] if change == "a label" else y[-1]
-    weights[-1] += change == "a weight"
+    weights[-2:] += (0.5, -0.5) if change == "a weight" else 0  # with the same total
     shared = clone(parent).set_params(**params).fit(X, y, weights)
     alone = GDLogisticRegression(**shared.get_params()).fit(X, y, weights)
     assert_array_equal(weights_of(shared), weights_of(alone))
@@ -124,6 +124,14 @@ def test_nothing_is_kept_after_a_search():
     search = GDLogisticRegressionCV([RATE], [100]).fit(*WIDE)
     assert memos() == before
     assert grid.best_estimator_.n_iter_ == search.n_iter_
+
+
+def test_an_unfitted_sibling_does_not_keep_the_memo():
+    before, parent = memos(), clone(GDLogisticRegression())
+    sibling = clone(parent)
+    del parent
+    assert memos() == before + 1  # that for its own clones
+    assert sibling.fit(*WIDE).n_iter_
 
 
 def test_a_memo_is_not_pickled(parent):

@@ -19,6 +19,7 @@ from reference import (
     hard_problems,
     lasso_optimum,
     objective,
+    seeds,
     steepest_slope,
     table,
     weights_of,
@@ -32,7 +33,9 @@ from sklearn.model_selection import GridSearchCV
 import sklearn_catlr
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import ladder, plan
+from sklearn_catlr._engine.data import packed
 from sklearn_catlr._engine.hessian.working_set import WorkingSet
+from sklearn_catlr._engine.penalty import ElasticNet
 from sklearn_catlr.io import load_model, save_model
 
 
@@ -125,6 +128,51 @@ def test_weights_beyond_the_hessians_memory_get_a_diagonal(k):
 def test_many_correlated_classes_take_few_steps():
     model = GDLogisticRegression(l1_ratio=1).fit(*load_digits(return_X_y=True))
     assert model.n_iter_ < 50
+
+
+@given(seeds, st.integers(3, 8), st.sampled_from([1, 0.9, 0.1]))
+def test_the_shift_of_all_classes_is_the_cheapest(seed, k, l1_ratio):
+    rng = np.random.default_rng(seed)
+    w = (rng.normal(size=(k, 20)) + 1) * (rng.random((k, 20)) < 0.7)
+    shift = ElasticNet(np.ones(1), l1_ratio, k).common_shift(w)
+
+    def paid(shift):
+        moved = w - shift
+        return (l1_ratio * np.abs(moved) + (1 - l1_ratio) * moved**2 / 2).sum(axis=-2)
+
+    tried = paid(np.linspace(-4, 5, 901)[:, None, None])
+    assert (paid(shift) <= tried.min(axis=0) + 1e-12).all()
+
+
+def test_a_few_classes_on_tall_sparse_rows_take_few_steps():
+    rng = np.random.default_rng(0)
+    words = (3000 * rng.random(200_000) ** 3).astype(int)
+    X = sparse.csr_array((np.ones(len(words)), words, range(0, len(words) + 1, 10)))
+    Z = X @ rng.normal(size=(X.shape[1], 3))
+    y = (Z + rng.gumbel(size=Z.shape)).argmax(axis=1)
+    assert GDLogisticRegression(l1_ratio=1).fit(X, y).n_iter_ < 60  # 101 with no shift
+
+
+def test_a_small_weight_that_an_outlier_has_left_behind_is_still_shrunk():
+    rng, y = np.random.default_rng(276), np.array([0, 1, 2, *[0] * 1998, 2])
+    X, weights = rng.normal(size=(2002, 2)), 10 ** rng.uniform(-2, 2, 2002)
+    X[-1, 0] = 1e7
+    with patch.object(plan, "SMALL_STEP_WORK", 0):
+        model = GDLogisticRegression(l1_ratio=1).fit(X, y, weights)
+    assert_optimal(model, X, y, weights)
+
+
+@pytest.mark.parametrize("gain", [0, np.inf], ids=["floats", "bytes"])
+def test_wide_rows_with_few_weights(gain):
+    X, y = table(60, 3000)
+    X = (128 + 40 * X).clip(0, 255).round() / 255
+    with (
+        patch.object(plan, "packing_gain", lambda *_: gain),
+        patch.object(packed._Loading, "lost_work", 0),
+    ):
+        model = GDLogisticRegression(alpha=0.5, l1_ratio=1).fit(X, y)
+    assert 0 < np.count_nonzero(model.coef_) < 100
+    assert steepest_slope(weights_of(model), X, y, np.ones(60), 0.5, 1) < 1e-3
 
 
 def test_warm_starts_pass_between_penalties():

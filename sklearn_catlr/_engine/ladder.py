@@ -42,6 +42,7 @@ STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 # Working sets.
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
 STEPS_A_LASSO = 8
+LASSO_RENT = 2  # a higher rung also makes each step's coordinate descent dearer
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
 
@@ -66,7 +67,11 @@ class Method(NamedTuple):
 
 
 def _blocks(
-    job: Job, classes: Classes, head: int, rank: int | None, all_rows: bool = False
+    job: Job,
+    classes: Classes,
+    head: int,
+    rank: int | None,
+    n_directions: float | None = None,
 ) -> Method:
     n, d, k = job.n_samples, job.n_features, job.n_outputs
     is_own, width = classes is Classes.OWN, head if rank is None else rank
@@ -78,12 +83,12 @@ def _blocks(
 
     row_work = DRAWN_ENTRY_WORK * (head + 1) + row_products / FLOAT32_PRODUCTS_A_READ
     n_rows = max(
-        ROWS_A_DIRECTION * width,
+        ROWS_A_DIRECTION * (width if n_directions is None else n_directions),
         ROWS_A_CLASS * k / n_blocks,
         FEWEST_ROWS,
         job.step_work / 2 / n_blocks / row_work,  # as many as come nearly free
     )
-    n_rows = n if all_rows else min(n, n_rows)
+    n_rows = min(n, n_rows)
     block_work = n_rows * row_work + CANDIDATE_WORK * min(n, MOST_CANDIDATES)
     factor_work = factor_products / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
     factor_work += FACTOR_ENTRY_WORK * head * width
@@ -113,7 +118,7 @@ def _joint(job: Job, size: int, float32: bool = False) -> Method:
 
 def _methods(job: Job) -> list[Method]:
     """Return every method that applies, the roughest first."""
-    d, k = job.n_features, job.n_outputs
+    n, d, k = job.n_samples, job.n_features, job.n_outputs
     shapes: list[tuple[int, int | None]]
     if job.form is Form.SPARSE:  # a dense sketch would cost more than the data
         methods = [_blocks(job, Classes.SHARED, 0, None)]
@@ -127,7 +132,7 @@ def _methods(job: Job) -> list[Method]:
         shapes = [(d, rank) for rank in sorted(ranks) if rank >= LEAST_RANK]
     for classes in [Classes.SHARED, Classes.OWN] if k > 1 else [Classes.OWN]:
         methods += [_blocks(job, classes, *shape) for shape in (*shapes, (d, None))]
-    methods.append(_blocks(job, Classes.OWN, d, None, True))  # a sample misses outliers
+    methods.append(_blocks(job, Classes.OWN, d, None, n))  # a sample misses outliers
     return [*methods, _joint(job, k * (d + 1))] if k > 1 else methods
 
 
@@ -151,16 +156,20 @@ def widest_block(n_blocks: int, float32: bool) -> int:
 
 
 def working_ladder(
-    job: Job, width: int, size: int, float32: bool
+    job: Job, width: int, n_moving: int, size: int, float32: bool
 ) -> tuple[Method, ...]:
-    """Return the methods for ``size`` weights, of which a class has up to ``width``."""
+    """Return the methods for ``size`` weights, of which a class has up to ``width``.
+
+    Only ``n_moving`` of those are likely to move, so fewer rows can estimate it.
+    """
     k, own = job.n_outputs, Classes.OWN
     head = min(width, widest_block(k, float32))
     heads = [0, *HEADS] if job.form is Form.SPARSE else []
-    rungs = [_blocks(job, own, min(each, head), None) for each in (*heads, head)]
+    heads = [min(each, head) for each in (*heads, head)]
+    rungs = [_blocks(job, own, each, None, min(each, n_moving)) for each in heads]
     is_joint = k > 1 and size <= widest_block(1, float32)
     if not is_joint:
-        rungs.append(_blocks(job, own, head, None, True))
+        rungs.append(_blocks(job, own, head, None, job.n_samples))
     rungs = [
         each._replace(is_newton=each.head == width, float32=float32) for each in rungs
     ]
@@ -201,11 +210,14 @@ def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:
     return first
 
 
-def is_earned(
-    method: Method, n_passes: int, steps_left: float, redundancy: float | None
-) -> bool:
-    """Tell whether to climb to ``method``, after these passes on the present rung."""
+def rent_for(redundancy: float | None) -> float:
     is_promising = redundancy is None or redundancy > CORRELATED
-    rent = (RENT if is_promising else UNPROMISING_RENT) * method.price
+    return RENT if is_promising else UNPROMISING_RENT
+
+
+def is_earned(method: Method, n_passes: int, steps_left: float, rent: float) -> bool:
+    """Tell whether to climb to ``method``, after these passes on the present rung."""
     steps_there = STEPS_AFTER_CLIMBING + ESTIMATES_AFTER_CLIMBING * method.price
-    return n_passes >= max(FEWEST_PASSES, rent) and steps_left > steps_there
+    return (
+        n_passes >= max(FEWEST_PASSES, rent * method.price) and steps_left > steps_there
+    )

@@ -55,6 +55,14 @@ class Objective:
     def zeros(self) -> np.ndarray:
         return np.zeros((self.data.job.n_outputs, self.data.job.n_features + 1))
 
+    def without_features(self) -> np.ndarray:
+        """Return one model's best weights, if only its intercepts may leave zero."""
+        weights, data = self.zeros(), self.data
+        if self.fit_intercept:
+            logs = np.log(np.bincount(data.y[0].astype(int), data.share[0]))
+            weights[:, -1] = logs[1] - logs[0] if len(logs) == 2 else logs - logs.mean()
+        return weights
+
     def _penalised(self, loss: np.ndarray, w: np.ndarray) -> np.ndarray:
         return loss if self.penalty.is_zero else loss + self.penalty.value(w)
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+SUM_ROUNDING, NO_CURVATURE = 1e-9, 1e-300
+
 
 def _signs(w: np.ndarray) -> np.ndarray:
     return np.subtract(w > 0, w < 0, dtype=float)  # `np.sign` stumbles at each zero
@@ -89,8 +91,28 @@ class ElasticNet(Ridge):
 
     def unbalanced(self, w: np.ndarray, dw: np.ndarray) -> np.ndarray:
         """Return the size of each slope that the penalty does not hold. At best, 0."""
-        pulled = np.abs(dw + self.threshold * _signs(w))
-        return np.maximum(pulled - self.threshold * (w == 0), 0)
+        slopes, used = np.abs(dw) - self.threshold, np.flatnonzero(w != 0)
+        slopes.clip(0, np.inf, out=slopes)
+        slopes.put(
+            used, np.abs(dw.take(used) + np.copysign(self.threshold, w.take(used)))
+        )
+        return slopes
+
+    def common_shift(self, w: np.ndarray) -> np.ndarray:
+        """Return what to take from each column of a softmax's weights, to pay least.
+
+        The loss does not change by it. For the lasso it is the column's median.
+        """
+        k, shift = len(w), np.zeros(w.shape[1])
+        pull = (self.threshold * _signs(w) + self.curvature * w).sum(axis=0)
+        n_zeros = k - np.count_nonzero(w, axis=0)
+        (loose,) = np.nonzero(np.abs(pull) > self.threshold * (n_zeros + SUM_ROUNDING))
+        # Between two weights the penalty is a parabola. The minimum of the whole is the
+        # median of the weights and those parabolas' vertices.
+        leads = np.arange(-k, k + 1, 2)[:, None] * self.threshold / k
+        vertices = w[:, loose].mean(axis=0) + leads / (self.curvature or NO_CURVATURE)
+        shift[loose] = np.partition(np.vstack((w[:, loose], vertices)), k, axis=0)[k]
+        return shift
 
     def slope_bound(self, w: np.ndarray, dw: np.ndarray, cost: float) -> float:
         """Return the most that ``w`` can gain on its tangent plane.

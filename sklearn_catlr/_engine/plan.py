@@ -170,15 +170,13 @@ def block_rows(job: Job, itemsize: int) -> int:
 
 def packing_gain(job: Job, n_passes: int) -> float:
     """Return the work that bytes would save in these passes, if the rows are such."""
-    is_large = (
-        job.n_stored * job.itemsize > CACHED_BYTES and job.n_features >= NARROWEST_BYTES
-    )
-    if job.form is not Form.DENSE or not is_large:
+    uncached = 1 - CACHED_BYTES / max(1, job.n_stored * job.itemsize)
+    if job.form is not Form.DENSE or uncached <= 0 or job.n_features < NARROWEST_BYTES:
         return 0
     a_pass = CAST_WORK if job.is_uint8 else job.itemsize / 8
-    a_pass += job.n_outputs * FURTHER_OUTPUT_WORK
+    a_pass += job.n_outputs * (FURTHER_OUTPUT_WORK - BYTE_WORK)
     once = PACKING_WORK * (FORTRAN_PACKING if job.fortran else not job.is_uint8)
-    return job.n_stored * (n_passes * (a_pass - BYTE_WORK * job.n_outputs) - once)
+    return job.n_stored * (n_passes * uncached * a_pass - once)
 
 
 def _sample_step_work(job: Job) -> float:

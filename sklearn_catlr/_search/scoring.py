@@ -28,6 +28,7 @@ from .scorers import Judge, Metadata
 Scores = dict[str, float]  # by the scorer's name; one that failed is missing
 
 LOGITS_AT_ONCE = 2**22
+CLOSE_ROWS = 2  # a product with this many rows takes less than copying one
 
 
 def _is_right(Z: Array, y: np.ndarray, dtype: type) -> np.ndarray:
@@ -50,6 +51,13 @@ def is_in_bulk(judge: Judge) -> bool:
 
 def _rows_of(X: MatrixLike, rows: np.ndarray) -> MatrixLike:
     return device_of(X).pick(X, rows) if is_foreign(X) else _safe_indexing(X, rows)
+
+
+def _holding(X: Matrix, rows: np.ndarray) -> tuple[Matrix, np.ndarray | None]:
+    """Return a copy of these rows or, if they lie close, a view and their places."""
+    if isinstance(X, np.ndarray) and np.ptp(rows) < CLOSE_ROWS * len(rows):
+        return X[rows.min() : rows.max() + 1], rows - rows.min()
+    return device_of(X).pick(X, rows), None
 
 
 class HeldOut:
@@ -94,13 +102,15 @@ class HeldOut:
             return [{} for _ in fits]
         classes, y, weights, _ = self._samples
         rows = self._X if fits[0].rows is None else fits[0].rows
-        X, y, weights = device_of(rows).pick(rows, test), y[test], weights[test]
-        step = max(1, LOGITS_AT_ONCE // (len(test) * len(classes)))
+        (X, places), y, weights = _holding(rows, test), y[test], weights[test]
+        step = max(1, LOGITS_AT_ONCE // (X.shape[0] * len(classes)))
         scores = []
         for start in range(0, len(fits), step):
             W = np.array([fit.weights for fit in fits[start : start + step]])
             flat = W.reshape(-1, W.shape[2])
             logits, k = unchecked_logits(X, flat[:, :-1], flat[:, -1]), W.shape[1]
+            if places is not None:
+                logits = logits[:, places]
             for Z in (logits[i : i + k, :] for i in range(0, len(flat), k)):
                 measures = self._in_bulk if is_finite(Z) else {}
                 scores.append(

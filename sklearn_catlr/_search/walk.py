@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.data.base import CONSTANT_VARIANCE
+from .._engine.threads import hold_blas
 from .fits import Setting
 from .folds import Fold
 
@@ -38,18 +39,18 @@ class Scale(NamedTuple):
 def _zeroing_strength(setting: Setting, fold: Fold) -> float:
     """Return the least strength of L1 at which every weight of this fold is zero."""
     objective = setting.objective([fold], 0, 0)
-    weights, data = objective.zeros(), objective.data
-    if setting.fit_intercept and fold.weighted.number > 1:
-        logs = np.log(np.bincount(data.y[0].astype(int), data.share[0]))
-        weights[:, -1] = logs[1] - logs[0] if len(logs) == 2 else logs
-    gradient = objective.at_finest().evaluate(weights)[1]
+    with objective.running():
+        gradient = objective.at_finest().evaluate(objective.without_features())[1]
     return np.abs(gradient[:, :-1]).max() * fold.weights().sum()
 
 
 @np.errstate(all="ignore")
+@hold_blas()  # or its threads would go on spinning on the cores that the fits need
 def scale_of(setting: Setting, l1_ratio: float) -> Scale:
     weights = setting.whole.weights()
-    means, squares = setting.objective([setting.whole], 0, 0).data.column_moments()
+    data = setting.objective([setting.whole], 0, 0).data
+    with data.running():
+        means, squares = data.column_moments()
     variances = squares - means**2 * setting.fit_intercept
     variances = variances[variances > CONSTANT_VARIANCE * squares]
     variances = variances if len(variances) else np.ones(1)

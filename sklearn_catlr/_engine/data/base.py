@@ -204,12 +204,16 @@ class Data(ABC):
         term = partial(sampled_moments, curvature, sampling)
         return Moments(*self._sum(term, sampling.stride * self._drawing_rows()))
 
-    def diagonal_moments(self, curvature: Curvature) -> Moments:
-        k, weights = len(curvature.weights), curvature.weights
-        n_distinct = k if weights.any() else 1  # at the start, all classes look alike
-        term = partial(diagonal_moments, curvature, n_distinct == 1)
-        sums = self._sum(term, self._block_rows[np.float64])
-        return Moments(*(each.repeat(k // n_distinct, axis=0) for each in sums))
+    def diagonal_moments(self, curvature: Curvature, may_round: bool) -> Moments:
+        is_alike = not curvature.weights.any()  # so one class tells of them all
+        # Sparse rows in float32 would be cast whole, for each product.
+        rounds = may_round and self.job.form is plan.Form.SPARSE
+        dtype = curvature.dtype if rounds else self.finest
+        term = partial(diagonal_moments, curvature, dtype, 1 if is_alike else None)
+        *sums, empty = self._sum(term, self._block_rows[np.float64])
+        n_copies = len(curvature.weights) if is_alike else 1
+        mass, first, squares = (each.repeat(n_copies, 0).astype(float) for each in sums)
+        return Moments(mass, first, squares, empty)
 
     def joint_moments(
         self, curvature: Curvature, sampling: Sampling, places: list[np.ndarray]

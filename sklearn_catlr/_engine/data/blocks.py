@@ -19,6 +19,7 @@ FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
 THIN_OUTPUTS, LONG_SUM = 60, 64  # such a product is faster with X as the left factor
 FEW_SPARSE_OUTPUTS = 4  # SciPy takes this many one by one as fast as together
 FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
+WIDE_ROW, GLIMPSED, PICKING_READS = 1000, 16, 30
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 SQUARED_ENTRIES = 2**16
 
@@ -60,6 +61,15 @@ def linear(
     return Z
 
 
+def few_used(w: np.ndarray) -> np.ndarray | None:
+    """Return the columns that have a weight, if picking them beats reading them all."""
+    width = w.shape[1]
+    if width < WIDE_ROW or np.count_nonzero(w[0, :: width // GLIMPSED]) > GLIMPSED / 4:
+        return None
+    used = np.flatnonzero(w.any(axis=0))
+    return used if len(used) * PICKING_READS < width else None
+
+
 class Block:
     """Dense rows. Products run at their precision, and all else at the weights'."""
 
@@ -75,8 +85,10 @@ class Block:
         return self if self.X.dtype == dtype else Block(self.X.astype(dtype))
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
-        w = weights[:, :-1].astype(self.X.dtype, copy=False)
-        return linear(self.X, w, weights[:, -1])
+        X, w = self.X, weights[:, :-1]
+        if (used := few_used(w)) is not None:
+            X, w = X[:, used], w[:, used]
+        return linear(X, w.astype(X.dtype, copy=False), weights[:, -1])
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum, under each row of sample weights."""
@@ -142,6 +154,12 @@ class SparseBlock(Block):
         part.has_canonical_format = True  # or SciPy may sort the user's data in place
         return SparseBlock(part)
 
+    def logits(self, weights: np.ndarray) -> np.ndarray:
+        w, b = weights[:, :-1].astype(self.dtype, copy=False), weights[:, -1]
+        if w[0, :GLIMPSED].any() or w.any():
+            return linear(self.X, w, b)
+        return b[:, None].repeat(self.X.shape[0], axis=1)
+
     @cached_property
     def _columns(self) -> sparse.csc_array:
         return self.X.T  # a view, but SciPy checks it as long as a small product takes
@@ -171,7 +189,9 @@ class SparseBlock(Block):
         return (chosen if isinstance(columns, slice) else chosen[:, columns]).toarray()
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
-        return self._with_values(np.square(self.X.data, dtype=float)).sums(weights)
+        return self._with_values(np.square(self.X.data, dtype=weights.dtype)).sums(
+            weights
+        )
 
 
 def as_block(X: "np.ndarray | sparse.csr_array") -> Block:

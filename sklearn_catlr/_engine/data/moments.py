@@ -150,12 +150,13 @@ def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Mom
     return Moments(mass, first, squares, second)
 
 
-def diagonal_moments(curvature: Curvature, only_first: bool, rows: Rows) -> Moments:
+def diagonal_moments(
+    curvature: Curvature, dtype: type, n_groups: int | None, rows: Rows
+) -> Moments:
     """Return moments about zero over all the rows: a sample would miss rare columns."""
     X, xp = rows.X, rows.X.device
-    s = curvature.of(rows)
-    s = xp.cast(s[:1, :] if only_first else s, float)
-    return Moments(xp.sum(s, axis=1), X.sums(s), X.squares(s), np.zeros(0, xp.finest))
+    s = xp.cast(curvature.of(rows)[:n_groups, :], dtype)
+    return Moments(xp.sum(s, axis=1), X.sums(s), X.squares(s), np.zeros(0, dtype))
 
 
 def _others(p: Array) -> Array:

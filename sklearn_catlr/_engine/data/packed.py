@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from .. import plan
 from ..threads import even_runs, thread_map, threads_allowed
-from .blocks import CAST_ENTRIES, Block
+from .blocks import CAST_ENTRIES, Block, few_used
 
 DIVISORS = (255.0, 1.0)
 GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
@@ -29,6 +29,9 @@ class PackedBlock(Block):
     def logits(self, weights: np.ndarray) -> np.ndarray:
         from ..compiled import bytes_times
 
+        if (used := few_used(weights[:, :-1])) is not None:
+            w = weights[:, used] / self._divisor
+            return w @ self._Q[:, used].T + weights[:, -1:]
         Z = np.empty((len(weights), len(self._Q)))
         scaled = np.divide(weights[:, :-1], self._divisor, dtype=float, order="C")
         for w, z in zip(scaled, Z, strict=True):

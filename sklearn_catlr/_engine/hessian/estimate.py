@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.blocks import ALL, Columns
 from ..data.moments import Curvature, Sampling, stride_for
-from ..ladder import Classes, Method, first_rung, ladder_for
+from ..ladder import Classes, Method, first_rung, ladder_for, rent_for
 from ..objective import Objective
 from ..plan import Form
 from .groups import FEWEST_CLASSES, class_clusters
@@ -55,7 +55,8 @@ class Hessian:
         ladder = ladder_for(objective.data.job)
         with np.errstate(all="ignore"):
             redundancy = objective.data.redundancy() if len(ladder) > 1 else None
-        self.schedule = Schedule(ladder, first_rung(ladder, redundancy), redundancy)
+        rung, rent = first_rung(ladder, redundancy), rent_for(redundancy)
+        self.schedule = Schedule(ladder, rung, rent)
         self._inverse: Inverse | None = None
         self._spread: Spread | None = None
         self._float32_serves = True
@@ -94,7 +95,8 @@ class Hessian:
         data, centred, spread = objective.data, objective.fit_intercept, None
         columns: Columns = ALL
         if data.job.form is Form.SPARSE and method.head < data.job.n_features:
-            spread = Spread.of(data.diagonal_moments(curvature), 0, centred)
+            may_round = method.float32 and self._float32_serves
+            spread = Spread.of(data.diagonal_moments(curvature, may_round), 0, centred)
             if not _finite(spread.diagonal):
                 return None
             if not method.head:

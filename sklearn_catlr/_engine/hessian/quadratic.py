@@ -6,6 +6,7 @@ from .factors import DenseBlock
 
 JITTER = 4  # times the precision: rounding must not make any curvature negative
 MOST_PAIRS, VECTOR_BYTES = 40, 40e6
+SIGNS = np.tile([-1.0, 1.0], MOST_PAIRS)
 LEAST_CURVATURE = 1e-300
 FLATTEST = (
     1e-11  # of the diagonal: solves along flatter directions would keep no digits
@@ -38,7 +39,7 @@ class Quadratic:
 
     @property
     def signs(self) -> np.ndarray:
-        return np.resize([-1.0, 1.0], self.rank)
+        return SIGNS[: self.rank]
 
     def times(self, step: np.ndarray) -> np.ndarray:
         product, inside = step * self.diagonal, step[:, None, : self.head]

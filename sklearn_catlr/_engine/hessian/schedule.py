@@ -18,10 +18,8 @@ BORROWED_PATIENCE, BORROWED_STEPS = 3, 4
 class Schedule:
     """It may pass from one descent to another with the same rows and classes."""
 
-    def __init__(
-        self, ladder: tuple[Method, ...], rung: int, redundancy: float | None
-    ) -> None:
-        self.ladder, self._rung, self._redundancy = ladder, rung, redundancy
+    def __init__(self, ladder: tuple[Method, ...], rung: int, rent: float) -> None:
+        self.ladder, self._rung, self._rent = ladder, rung, rent
         self.damping = self._damping_used = 0.0  # curvature added to every row
         self._age, self._cost_then, self._gained = 0, np.inf, 0.0
         self._passes_on_rung = 0
@@ -73,7 +71,7 @@ class Schedule:
         if not self._is_borrowed:
             self._gained = self._cost_then - cost
         self._passes_on_rung += n_passes
-        evidence = self._passes_on_rung, steps_left, self._redundancy
+        evidence = self._passes_on_rung, steps_left, self._rent
         earned = [is_earned(each, *evidence) for each in self.ladder[self._rung + 1 :]]
         least_age = STEPS_A_PRICE * self.method.price
         least_age = max(least_age, 0 if self.is_newton else ROUGH_STEPS)

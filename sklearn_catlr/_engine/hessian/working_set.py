@@ -4,6 +4,7 @@ import numpy as np
 
 from ..data.moments import Curvature, Sampling, stride_for
 from ..ladder import (
+    LASSO_RENT,
     Classes,
     Method,
     first_width,
@@ -19,6 +20,7 @@ from .schedule import Schedule
 
 NEAR_THRESHOLD = 0.7  # a weight whose slope is this share of it may soon leave zero
 LEAST_SAMPLED = 0.3  # of a column's curvature: a sample can miss its few rows
+FIRMNESS = 1e-3  # of the diagonal: well above float32's rounding
 LEAST_VARIANCE = 1e-30  # of a column's squared mean
 
 # Where each coordinate is among the weights, then the blocks and the diagonal.
@@ -28,6 +30,14 @@ Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
 def _top(ranks: np.ndarray, count: int) -> np.ndarray:
     """Return the places of the highest ranks along the last axis, in order."""
     return np.sort(np.argpartition(-ranks, count - 1)[..., :count])
+
+
+def _firm_up(hessian: np.ndarray, columns: np.ndarray, n_classes: int) -> None:
+    """Give a little curvature to moving all classes alike, or it would be singular."""
+    for column in np.flatnonzero(np.bincount(columns) == n_classes):
+        (own,) = np.nonzero(columns == column)
+        roots = np.sqrt(FIRMNESS / n_classes * hessian[own, own])
+        hessian[np.ix_(own, own)] += np.outer(roots, roots)
 
 
 class WorkingSet:
@@ -42,7 +52,7 @@ class WorkingSet:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
         self._first_width = min(first_width(job), job.n_features)
         self._float32, self._is_shared = not job.is_small, False
-        self.schedule = Schedule((), 0, None)
+        self.schedule = Schedule((), 0, LASSO_RENT)
         self._means = np.zeros((job.n_outputs, job.n_features))
         if self._fit_intercept and job.form is not Form.SPARSE:
             with np.errstate(all="ignore"):
@@ -51,7 +61,7 @@ class WorkingSet:
     def hand_over(self, is_alike: bool) -> None:
         """Begin another descent, whose penalty may be like the last one's."""
         if not self._is_shared:  # it may widen, and then each rung has another price
-            self.schedule, self._is_shared = Schedule((), 0, None), True
+            self.schedule, self._is_shared = Schedule((), 0, LASSO_RENT), True
         elif is_alike and "quadratic" in vars(self):
             self.schedule.hand_over(is_outdated=False)
             self.quadratic.forget()
@@ -106,6 +116,7 @@ class WorkingSet:
         n_near = (ranks > NEAR_THRESHOLD).sum(axis=1)
         # Most of the weights that are pulled now will not be once a few have moved.
         widths = n_near.clip(1, np.maximum(2 * n_used, n_used + self._first_width))
+        n_moving = int(widths.max())
         if job.is_small:
             widths = np.maximum(widths, self._first_width)
         elif self._is_shared and is_worth_sharing(job):
@@ -113,7 +124,9 @@ class WorkingSet:
         room = widest_block(1, self._float32) - k
         size = widths.sum() if n_used.sum() + k >= room else min(widths.sum(), room)
         schedule, width = self.schedule, int(widths.max())
-        schedule.ladder = working_ladder(job, width, int(size) + k, self._float32)
+        schedule.ladder = working_ladder(
+            job, width, n_moving, int(size) + k, self._float32
+        )
         rounded: np.ndarray = weights.astype(objective.logit_dtype)
         curvature = Curvature(
             objective.link, rounded, None, schedule.damping, objective.dtype
@@ -132,7 +145,9 @@ class WorkingSet:
     ) -> Estimate:
         k, d = self._means.shape
         spread = Spread.of(
-            objective.data.diagonal_moments(curvature), 0, self._fit_intercept
+            objective.data.diagonal_moments(curvature, self._float32),
+            0,
+            self._fit_intercept,
         )
         self._means[:] = spread.mass @ spread.means / spread.mass.sum()
         classes, columns = np.divmod(chosen, d)
@@ -141,6 +156,7 @@ class WorkingSet:
         own_columns = [among_used[classes == c] for c in range(k)]
         hessian = objective.data.joint_moments(curvature, sampling, own_columns)
         places = np.union1d(chosen + classes, np.arange(k) * (d + 1) + d)
+        _firm_up(hessian, places % (d + 1), k)
         diagonal = hessian.diagonal().astype(float)
         if not self._fit_intercept:
             intercepts = places % (d + 1) == d
@@ -161,7 +177,9 @@ class WorkingSet:
         classes, blocks = np.arange(k)[:, None], np.zeros((k, 0, 0))
         diagonal = np.zeros((k, columns.shape[1] + 1))
         if method.n_rows < data.job.n_samples or head < columns.shape[1]:
-            spread = Spread.of(data.diagonal_moments(curvature), 0, self._fit_intercept)
+            spread = Spread.of(
+                data.diagonal_moments(curvature, self._float32), 0, self._fit_intercept
+            )
             if 0 < head < columns.shape[1]:  # blocks go to those with most curvature
                 order = np.argpartition(-spread.diagonal[classes, columns], head)
                 columns = np.take_along_axis(columns, order, axis=1)

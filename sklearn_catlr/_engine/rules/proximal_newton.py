@@ -13,8 +13,9 @@ from .automatic import Automatic
 from .lasso import Lasso
 from .line_search import Found, Point
 
-# The lasso's only bound is near the root of the gap: meeting it doubles the digits.
-SLOPE_TOL = 0.1  # times the root of `tol`
+# The lasso's only bound is near the root of the gap: meeting it doubles the digits. So
+# it counts by the share of the threshold that is still unbalanced, and at least by:
+LEAST_SHARE, SHARE_A_ROOT_OF_TOL = 0.01, 10  # whichever is less
 
 
 class Slopes(NamedTuple):
@@ -35,6 +36,8 @@ class ProximalNewton(Automatic):
         working: WorkingSet,
         to_weights: Callable[[np.ndarray], np.ndarray],
     ) -> None:
+        if not start.any():  # where every weight's pull is judged from
+            start = objective.without_features()
         super().__init__(objective, start, tol, working.schedule, to_weights)
         assert isinstance(objective.penalty, ElasticNet)
         self._working, self._penalty = working, objective.penalty
@@ -52,7 +55,9 @@ class ProximalNewton(Automatic):
             unbalanced[:, -1] = 0
             bound = self._penalty.slope_bound(weights[:, :-1], centred[:, :-1], cost)
             if not self._penalty.curvature:
-                bound *= min(1, np.sqrt(self._tol) / SLOPE_TOL)
+                least = min(LEAST_SHARE, SHARE_A_ROOT_OF_TOL * np.sqrt(self._tol))
+                worst = unbalanced.max() / self._penalty.threshold
+                bound *= min(1, max(least, worst))
             bound = min(bound, self._penalty.gap_bound(unbalanced))
             self._known = Slopes(self._point, centred, unbalanced, bound)
         return self._known
@@ -67,6 +72,17 @@ class ProximalNewton(Automatic):
         end, self._estimated_gap = lasso.solve(is_thorough or self._is_small)
         self._step_inside = end - start
         self._direction = working.direction(self._step_inside)
+        if len(self._direction) > 1:
+            self._shift(self.position[:, :-1], self._direction[:, :-1])
+
+    def _shift(self, w: np.ndarray, step: np.ndarray) -> None:
+        """Add to ``step`` the best move of all classes alike, which costs no loss.
+
+        A model with a block for each class cannot see that, and would crawl there.
+        """
+        target = w + step
+        if (shift := self._penalty.common_shift(target)).any():
+            step[:] = target - shift - w
 
     def _refresh(self) -> None:
         pulls = np.abs(self._slopes().centred[:, :-1]) / self._penalty.threshold
