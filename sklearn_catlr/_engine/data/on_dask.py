@@ -11,7 +11,7 @@ from ..threads import hold_blas
 from .base import Data, Sums, Term, add_up
 from .blocks import Block, Rows
 
-FAN_IN = 8  # partial sums are added in a tree, so few of them wait in memory
+FAN_IN = 3  # sums are added in a tree. On each level, fewer than this wait in memory
 
 
 class _Pass:
