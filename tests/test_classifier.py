@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import plain_loop, seeds, table, tables, weights_of
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.callback import FitCallback, ProgressBar
+from sklearn.callback import ProgressBar
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted
+from stopping_callback import StopAtOnce
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV, ImageFlattener
 
@@ -261,17 +262,6 @@ def test_a_streams_penalty_is_spread_over_all_its_rows():
     for seen in (1, 2, 3):
         expected, _ = plain_loop(X, y, 0.3, 1, alpha=40 / seen, start=expected)
         assert_allclose(weights_of(model.partial_fit(X, y, [0, 1])), expected)
-
-
-class StopAtOnce(FitCallback):
-    def setup(self, estimator, context): ...
-
-    def teardown(self, estimator, context): ...
-
-    def on_fit_task_begin(self, estimator, context): ...
-
-    def on_fit_task_end(self, estimator, context):
-        return True
 
 
 @pytest.mark.parametrize(("rate", "n_steps"), [(0.1, 100), ("auto", 1)])

@@ -10,9 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import plain_loop, table, weights_of
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.callback import FitCallback
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from stopping_callback import StopAtOnce
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import memo
@@ -27,6 +29,10 @@ WIDE, TALL = table(30, 400), table(1100, 5, 3)
 def parent():
     """What a search makes of the user's estimator, and clones for each fit."""
     return clone(GDLogisticRegression(RATE, 150))
+
+
+def candidate(parent, **params):
+    return clone(parent).set_params(**(params or {"verbose": 0}))
 
 
 @pytest.fixture
@@ -64,7 +70,7 @@ def test_penalties_and_the_refit_share_a_gram(grams):
 def test_any_order_of_step_counts_gives_the_lone_fits(parent, data, form):
     X, y = form(data[0]), data[1]
     for n_steps in (150, 330, 330, 120, 400):
-        shared = clone(parent).set_params(num_iterations=n_steps).fit(X, y)
+        shared = candidate(parent, num_iterations=n_steps).fit(X, y)
         alone = GDLogisticRegression(RATE, n_steps).fit(X, y)
         assert_array_equal(weights_of(shared), weights_of(alone))
         assert_allclose(shared.loss_curve_, alone.loss_curve_, rtol=1e-14)
@@ -88,28 +94,20 @@ def test_any_order_of_step_counts_gives_the_lone_fits(parent, data, form):
 @pytest.mark.parametrize("data", [WIDE, TALL], ids=["wide", "tall"])
 def test_nothing_passes_between_fits_that_differ(parent, data, form, change):
     X, y, weights = form(data[0].copy()), data[1].copy(), np.ones(len(data[1]))
-    first = clone(parent.set_params(alpha=1)).fit(X, y, weights)
+    first = candidate(parent.set_params(alpha=1)).fit(X, y, weights)
     params = change if isinstance(change, dict) else {}
     X[-1, -1] += change == "a value"  # in place, so that only its content tells
     y[-1] = not y[-1] if change == "a label" else y[-1]
     weights[-2:] += (0.5, -0.5) if change == "a weight" else 0  # with the same total
-    shared = clone(parent).set_params(**params).fit(X, y, weights)
+    shared = candidate(parent, **params).fit(X, y, weights)
     alone = GDLogisticRegression(**shared.get_params()).fit(X, y, weights)
     assert_array_equal(weights_of(shared), weights_of(alone))
     assert not np.array_equal(weights_of(shared), weights_of(first))
 
 
-class StopAtOnce(FitCallback):
-    def setup(self, estimator, context): ...
-    def teardown(self, estimator, context): ...
-    def on_fit_task_begin(self, estimator, context): ...
-    def on_fit_task_end(self, estimator, context):
-        return True
-
-
 def test_a_callback_that_stops_among_known_steps_gets_their_weights(parent):
-    clone(parent).fit(*WIDE)
-    stopped = clone(parent).set_callbacks(StopAtOnce()).fit(*WIDE)
+    candidate(parent).fit(*WIDE)
+    stopped = candidate(parent).set_callbacks(StopAtOnce()).fit(*WIDE)
     assert_allclose(weights_of(stopped), plain_loop(*WIDE, RATE, 100)[0], atol=1e-13)
 
 
@@ -126,17 +124,25 @@ def test_nothing_is_kept_after_a_search():
     assert grid.best_estimator_.n_iter_ == search.n_iter_
 
 
+@pytest.mark.parametrize("wrapper", [BaggingClassifier, CalibratedClassifierCV])
+def test_a_wrapper_that_keeps_the_parent_leaves_its_memo_empty(wrapper):
+    wrapped = wrapper(GDLogisticRegression(RATE, 100))
+    with patch.object(memo.Memo, "put") as put:
+        GridSearchCV(wrapped, {"estimator__alpha": [1]}, cv=2).fit(*WIDE)
+    assert not put.called
+
+
 def test_an_unfitted_sibling_does_not_keep_the_memo():
     before, parent = memos(), clone(GDLogisticRegression())
-    sibling = clone(parent)
+    sibling = candidate(parent)
     del parent
     assert memos() == before + 1  # that for its own clones
     assert sibling.fit(*WIDE).n_iter_
 
 
 def test_a_memo_is_not_pickled(parent):
-    clone(parent).fit(*WIDE)
-    for model in (parent, clone(parent)):
+    candidate(parent).fit(*WIDE)
+    for model in (parent, candidate(parent)):
         assert pickle.dumps(model) == pickle.dumps(GDLogisticRegression(RATE, 150))
 
 

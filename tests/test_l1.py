@@ -175,6 +175,25 @@ def test_wide_rows_with_few_weights(gain):
     assert steepest_slope(weights_of(model), X, y, np.ones(60), 0.5, 1) < 1e-3
 
 
+@pytest.mark.parametrize("trouble", ["tiny", "offset"])
+def test_sparse_columns_whose_variance_float32_would_lose(trouble):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((6000, 4000), density=0.01, rng=rng).tocsr()
+    y, unit = X @ rng.normal(size=4000) + rng.normal(size=6000) > 0, 1e-24
+    if trouble == "offset":
+        X, unit = sparse.hstack((X, 1e5 + rng.normal(size=(6000, 1)))).tocsr(), 1
+    model = GDLogisticRegression(alpha=unit, l1_ratio=1, num_iterations=45)
+    assert model.fit(X * unit, y).n_iter_ < 45
+
+
+def test_a_class_with_no_weight_leaves_the_others_zeros():
+    X, y = table(300, 20, 4)
+    model = GDLogisticRegression(alpha=5, l1_ratio=1).fit(X + 1e4, y, y != 3)
+    dropped = GDLogisticRegression(alpha=5, l1_ratio=1).fit(X[y != 3] + 1e4, y[y != 3])
+    assert_allclose(model.coef_[:3], dropped.coef_, rtol=1e-3)  # zeros must be exact
+    assert not model.predict_proba(np.vstack((X + 1e4, X - 1e6)))[:, 3].any()
+
+
 def test_warm_starts_pass_between_penalties():
     X, y = table(200, 30, 3)
     model = GDLogisticRegression(warm_start=True).fit(X, y)

@@ -115,6 +115,12 @@ def test_folds_that_lack_a_class_or_repeat_rows():
     assert_same_search(([0.1, 0.3], [5, 50], None), X, y, cv=splits)
 
 
+def test_a_fold_that_holds_out_nothing_is_named():
+    splits = [(np.arange(40), np.arange(40, 60)), (np.arange(60), np.arange(0))]
+    with pytest.raises(ValueError, match="Fold 1 cannot be scored"):
+        GDLogisticRegressionCV(cv=splits).fit(*table())
+
+
 def test_a_scorer_sees_a_dataframes_columns():
     X, y = table()
     frame = pd.DataFrame(X).add_prefix("x")

@@ -79,12 +79,13 @@ class WeightedClasses(NamedTuple):
         """Return weights for all classes, given those fitted on the weighted ones."""
         if all(self.mask):
             return weights
-        wide = np.zeros((len(self.mask), weights.shape[1]))
-        wide[:, -1] = NO_CHANCE
         if self.number == 2:
             weights = np.concatenate((-weights, weights)) / 2
-        # With a mean of zero, the top logit is never negative.
-        wide[list(self.mask)] = weights - weights.mean(axis=0)
+        # The others get the mean logit less a lot, so they stay far under the top one.
+        mean = weights.mean(axis=0)
+        wide = np.tile(np.append(mean[:-1], NO_CHANCE), (len(self.mask), 1))
+        wide[list(self.mask)] = weights
+        wide[list(self.mask), -1] -= mean[-1]
         return wide[1:] - wide[:1] if len(wide) == 2 else wide
 
     def narrow(self, weights: np.ndarray) -> np.ndarray:
@@ -105,9 +106,7 @@ def revived(weights: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         return weights
     if len(weights) == 1:
         wanted = wanted[[int(weights[0, -1] < 0)]]
-    return np.where(
-        (hopeless & wanted & ~weights[:, :-1].any(axis=1))[:, None], 0, weights
-    )
+    return np.where((hopeless & wanted)[:, None], 0, weights)
 
 
 def stream_classes(

@@ -64,4 +64,6 @@ def make_folds(
     ]
     if not folds:
         raise ValueError("cv gave no splits. Was it an iterator, already used?")
+    if empty := [fold.number for fold in folds if not len(fold.test)]:
+        raise ValueError(f"Fold {empty[0]} cannot be scored: it holds out no rows.")
     return folds

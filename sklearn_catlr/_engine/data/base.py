@@ -17,6 +17,7 @@ from .moments import (
     Moments,
     Sampling,
     diagonal_moments,
+    has_float32_digits,
     joint_moments,
     sampled_moments,
 )
@@ -111,6 +112,7 @@ class Data(ABC):
     def __init__(self, job: plan.Job, y: np.ndarray, share: np.ndarray) -> None:
         self.job, self.y, self.share = job, y, share
         self.dtype: type = np.float32 if job.itemsize == 4 else np.float64
+        self._tries_float32_sums = job.form is plan.Form.SPARSE
         self._rough_stride = max(1, job.n_samples // ROUGH_ROWS)
         self._block_rows: dict[object, int] = {
             np.float32: plan.block_rows(job, 4),
@@ -204,16 +206,22 @@ class Data(ABC):
         term = partial(sampled_moments, curvature, sampling)
         return Moments(*self._sum(term, sampling.stride * self._drawing_rows()))
 
-    def diagonal_moments(self, curvature: Curvature, may_round: bool) -> Moments:
+    def _diagonal_moments(self, curvature: Curvature, dtype: type) -> Moments:
         is_alike = not curvature.weights.any()  # so one class tells of them all
-        # Sparse rows in float32 would be cast whole, for each product.
-        rounds = may_round and self.job.form is plan.Form.SPARSE
-        dtype = curvature.dtype if rounds else self.finest
         term = partial(diagonal_moments, curvature, dtype, 1 if is_alike else None)
         *sums, empty = self._sum(term, self._block_rows[np.float64])
         n_copies = len(curvature.weights) if is_alike else 1
         mass, first, squares = (each.repeat(n_copies, 0).astype(float) for each in sums)
         return Moments(mass, first, squares, empty)
+
+    def diagonal_moments(self, curvature: Curvature) -> Moments:
+        # For float64 sums, sparse rows in float32 are cast whole, in each product.
+        if self._tries_float32_sums and curvature.dtype == np.float32:
+            moments = self._diagonal_moments(curvature, np.float32)
+            if has_float32_digits(moments):
+                return moments
+            self._tries_float32_sums = False
+        return self._diagonal_moments(curvature, self.finest)
 
     def joint_moments(
         self, curvature: Curvature, sampling: Sampling, places: list[np.ndarray]

@@ -21,6 +21,7 @@ FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
 ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
 NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
+LEAST_FLOAT32_SQUARES, LEAST_FLOAT32_VARIANCE = 1e-32, 1e-3  # the second, as a share
 
 
 class Curvature(NamedTuple):
@@ -157,6 +158,14 @@ def diagonal_moments(
     X, xp = rows.X, rows.X.device
     s = xp.cast(curvature.of(rows)[:n_groups, :], dtype)
     return Moments(xp.sum(s, axis=1), X.sums(s), X.squares(s), np.zeros(0, dtype))
+
+
+def has_float32_digits(moments: Moments) -> bool:
+    """Tell whether every column's variance has outlived sums in float32."""
+    mass, first, squares, _ = moments
+    is_offset = first**2 > (1 - LEAST_FLOAT32_VARIANCE) * mass[:, None] * squares
+    is_tiny = (squares < LEAST_FLOAT32_SQUARES) & (first != 0)
+    return bool(np.isfinite(squares).all() and not (is_offset | is_tiny).any())
 
 
 def _others(p: Array) -> Array:

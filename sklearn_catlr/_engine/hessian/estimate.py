@@ -95,8 +95,7 @@ class Hessian:
         data, centred, spread = objective.data, objective.fit_intercept, None
         columns: Columns = ALL
         if data.job.form is Form.SPARSE and method.head < data.job.n_features:
-            may_round = method.float32 and self._float32_serves
-            spread = Spread.of(data.diagonal_moments(curvature, may_round), 0, centred)
+            spread = Spread.of(data.diagonal_moments(curvature), 0, centred)
             if not _finite(spread.diagonal):
                 return None
             if not method.head:

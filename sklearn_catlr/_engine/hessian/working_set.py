@@ -145,7 +145,7 @@ class WorkingSet:
     ) -> Estimate:
         k, d = self._means.shape
         spread = Spread.of(
-            objective.data.diagonal_moments(curvature, self._float32),
+            objective.data.diagonal_moments(curvature),
             0,
             self._fit_intercept,
         )
@@ -177,9 +177,7 @@ class WorkingSet:
         classes, blocks = np.arange(k)[:, None], np.zeros((k, 0, 0))
         diagonal = np.zeros((k, columns.shape[1] + 1))
         if method.n_rows < data.job.n_samples or head < columns.shape[1]:
-            spread = Spread.of(
-                data.diagonal_moments(curvature, self._float32), 0, self._fit_intercept
-            )
+            spread = Spread.of(data.diagonal_moments(curvature), 0, self._fit_intercept)
             if 0 < head < columns.shape[1]:  # blocks go to those with most curvature
                 order = np.argpartition(-spread.diagonal[classes, columns], head)
                 columns = np.take_along_axis(columns, order, axis=1)

@@ -48,6 +48,10 @@ class Retracing(FixedRate):
         self._new.append(new)
         return np.concatenate((known, new)), stop
 
+    def cost(self) -> np.ndarray:
+        self._catch_up()
+        return super().cost()
+
     @property
     def weights(self) -> np.ndarray:
         self._catch_up()
