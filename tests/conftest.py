@@ -2,6 +2,9 @@ import os
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # or scikit-learn skips one of its checks
 os.environ["MPLBACKEND"] = "agg"
+# Idle threads would spin on the core that the other test process needs.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 import json
 from pathlib import Path
