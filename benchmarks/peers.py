@@ -116,7 +116,7 @@ class Task(NamedTuple):
         if self.l1_ratio:
             applies = {
                 "adelie": is_binary,
-                "glum": is_binary,
+                "glum": is_binary and n_weights < 30_000,  # for its dense Hessian
                 "liblinear": is_binary and self.l1_ratio == 1,
                 "skglm": is_binary,
                 "saga": True,
@@ -229,6 +229,8 @@ class Race:
                 yield ours.recv()
         except EOFError:
             process.join()
+        # A peer that is missing or broken must not pass for a slow one.
+        assert process.exitcode in (0, -signal.SIGALRM), f"{ladder.solver} failed"
 
     def ours(self) -> Run:
         """Run the default fit. A warning is an error."""
