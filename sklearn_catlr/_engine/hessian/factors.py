@@ -25,9 +25,13 @@ class DenseBlock:
         jitter = 2 * np.sqrt(d) * float(np.finfo(curvature.dtype).eps)
         while True:
             curvature.flat[:: d + 1] = 1 + jitter
-            self._factor, failed = potrf(curvature.T, lower=True, clean=False)
+            self._factor, failed = potrf(
+                curvature.T, lower=True, clean=False, overwrite_a=True
+            )
             if not failed or jitter > MOST_JITTER:
                 break
+            for row in range(d):  # the other triangle is as it was
+                curvature[row, row:] = curvature[row:, row]
             jitter *= JITTER_GROWTH
         least_eigenvalue, _ = pocon(self._factor, 1.0, uplo="L")
         # Directions flatter than the jitter are lost to rounding.
