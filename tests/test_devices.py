@@ -205,12 +205,14 @@ def test_x_neither_leaves_its_device_nor_is_copied_whole(l1_ratio):
         sizes.append(array.size)
         return fetch(device, array)
 
+    model = GDLogisticRegression(l1_ratio=l1_ratio)
+    model.fit(X[:10_000], y[:10_000])  # or loading Numba might be counted
     tracemalloc.start()
     with (
         patch.object(Device, "fetch", counted),
         patch.object(plan, "DEVICE_ENTRIES", 1),
     ):
-        GDLogisticRegression(l1_ratio=l1_ratio).fit(rows, y).predict_proba(rows)
+        model.fit(rows, y).predict_proba(rows)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.75 * 4 * X.size

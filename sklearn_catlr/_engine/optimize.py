@@ -10,6 +10,8 @@ import numpy as np
 
 from .._support.memory import reuse_freed_memory
 
+reuse_freed_memory()  # here, or a trace of the first fit's memory would count it
+
 
 class Stop(Enum):
     """Why the loop ended."""
@@ -54,7 +56,6 @@ def optimize(
     rule: StepRule, num_iterations: int, report: Report | None = None
 ) -> Solution:
     """Advance ``rule`` by at most ``num_iterations`` steps. It can be resumed."""
-    reuse_freed_memory()
     history = []
     remaining, stop = num_iterations, None
     # Overflow is found in the results, where it can be explained.

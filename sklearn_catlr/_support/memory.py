@@ -1,7 +1,6 @@
 """How much memory is free, and how many items go in a batch."""
 
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +58,6 @@ def require_memory(n_bytes: int, source: object, *, python: str, command: str) -
         raise ValueError(advice(cause, python=python, command=command))
 
 
-@cache
 def reuse_freed_memory() -> None:
     """Spare each step of a fit the page faults of its temporary arrays.
 
