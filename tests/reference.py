@@ -2,7 +2,7 @@
 
 import numpy as np
 from hypothesis import strategies as st
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 
 def table(n=60, d=5, k=2, seed=0):
@@ -69,7 +69,7 @@ def _all_logits(Z):
 def _mean_loss(Z, y, weights):
     Z = _all_logits(Z)
     margins = (Z - Z[np.arange(len(y)), y, None]).astype(float)
-    return weights @ logsumexp(margins, axis=1) / weights.sum()
+    return weights @ np.logaddexp.reduce(margins, axis=1) / weights.sum()
 
 
 def objective(W, X, y, weights, alpha, l1_ratio=0):
