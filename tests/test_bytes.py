@@ -2,13 +2,13 @@
 
 import subprocess
 import sys
-import tracemalloc
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from reference import objective, optimum, plain_loop, table, weights_of
+from test_fixed_rate import peak_memory
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
@@ -134,11 +134,7 @@ def test_uint8_is_never_expanded_whole(rate, k):
         np.arange(len(Q)) % k,
     )
     model.fit(Q, y)  # loads what it needs
-    tracemalloc.start()
-    model.fit(Q, y).predict(Q)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 4 * Q.nbytes
+    assert peak_memory(lambda: model.fit(Q, y).predict(Q)) < 4 * Q.nbytes
 
 
 def test_bytes_pay_for_many_passes_with_few_outputs():

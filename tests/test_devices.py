@@ -1,6 +1,5 @@
 """Fits, searches and predictions on a device, against references."""
 
-import tracemalloc
 import warnings
 from unittest.mock import patch
 
@@ -22,6 +21,7 @@ from reference import (
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
+from test_fixed_rate import peak_memory
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
@@ -207,13 +207,10 @@ def test_x_neither_leaves_its_device_nor_is_copied_whole(l1_ratio):
 
     model = GDLogisticRegression(l1_ratio=l1_ratio)
     model.fit(X[:10_000], y[:10_000])  # or loading Numba might be counted
-    tracemalloc.start()
     with (
         patch.object(Device, "fetch", counted),
         patch.object(plan, "DEVICE_ENTRIES", 1),
     ):
-        model.fit(rows, y).predict_proba(rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+        peak = peak_memory(lambda: model.fit(rows, y).predict_proba(rows))
     assert peak < 0.75 * 4 * X.size
     assert max(sizes) <= 100**2
