@@ -7,6 +7,8 @@ os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 import json
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
@@ -170,12 +172,26 @@ def torch():
     return pytest.importorskip("torch")
 
 
-@pytest.fixture(params=["strict", "torch"])
+def pytest_addoption(parser):
+    parser.addoption("--cuda", action="store_true", help="also test on a GPU")
+
+
+def pytest_generate_tests(metafunc):
+    on_gpu = metafunc.config.getoption("--cuda")
+    if "put" in metafunc.fixturenames:
+        places = ["strict", "cpu", *["cuda", "cupy"] * on_gpu]
+        metafunc.parametrize("put", places, indirect=True)
+
+
+@pytest.fixture
 def put(request):
-    """Put an array on a device. Tensors take a GPU's path, in several blocks."""
+    """Put an array on a device. CPU tensors take a GPU's path, in several blocks."""
     with patch.object(plan, "DEVICE_ENTRIES", 20_000):
         if request.param == "strict":
             yield on_second
+        elif request.param == "cupy":
+            yield import_module("cupy").asarray
         else:
             with patch.object(dispatch, "_is_cpu_tensor", lambda X: False):
-                yield request.getfixturevalue("torch").asarray
+                torch = request.getfixturevalue("torch")
+                yield partial(torch.asarray, device=request.param)

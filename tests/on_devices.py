@@ -13,4 +13,4 @@ def on_second(array):
 def read(array, like=None):
     if like is not None:
         assert (type(array), array.device) == (type(like), like.device)
-    return np.from_dlpack(array)
+    return np.from_dlpack(array, device="cpu")
