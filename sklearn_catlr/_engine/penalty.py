@@ -26,11 +26,8 @@ class Ridge:
     def __init__(self, strength: np.ndarray, n_outputs: int) -> None:
         self._strength, self._by_row = strength, strength.repeat(n_outputs)[:, None]
         self.is_zero = not np.count_nonzero(strength)
-
-    @property
-    def curvature(self) -> float:
-        """The least that it adds to the Hessian along any direction of ``w``."""
-        return float(self._strength.min())
+        # The least that it adds to the Hessian along any direction of ``w``.
+        self.curvature = float(strength.min())
 
     def _by_model(self, by_row: np.ndarray) -> np.ndarray:
         return by_row.reshape(*by_row.shape[:-1], len(self._strength), -1).sum(axis=-1)

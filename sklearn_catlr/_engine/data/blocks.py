@@ -70,6 +70,11 @@ def few_used(w: np.ndarray) -> np.ndarray | None:
     return used if len(used) * PICKING_READS < width else None
 
 
+def _chosen(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    # `take` is faster on short rows, but would first copy any other layout whole.
+    return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
+
+
 class Block:
     """Dense rows. Products run at their precision, and all else at the weights'."""
 
@@ -116,20 +121,21 @@ class Block:
         """Return every so many rows, and the stride that could be taken for free."""
         return Block(self.X[::stride]), stride
 
-    def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
+    def dense_rows(self, rows: np.ndarray, columns: Columns) -> np.ndarray:
         """Return a copy of some entries. ``columns`` that are all, are in order."""
         if isinstance(columns, slice) or len(columns) == self.X.shape[1]:
-            return self.X[rows]
+            return _chosen(self.X, rows)
         if len(columns) * FEW_COLUMNS < self.X.shape[1]:
-            return self.X[np.ix_(np.arange(len(self.X))[rows], columns)]
-        return self.X[rows].take(columns, axis=1)
+            return self.X[np.ix_(rows, columns)]
+        return _chosen(self.X, rows).take(columns, axis=1)
 
     def centred(
         self, rows: np.ndarray, columns: Columns, centre: np.ndarray, dtype: type
     ) -> np.ndarray:
         """Return some entries less ``centre``, and only then rounded to ``dtype``."""
         chosen = self.dense_rows(rows, columns)
-        return np.subtract(chosen, centre, out=np.empty(chosen.shape, dtype))
+        out = chosen if chosen.dtype == dtype else np.empty(chosen.shape, dtype)
+        return np.subtract(chosen, centre, out=out)
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum of squares, under each row of sample weights."""
@@ -139,20 +145,29 @@ class Block:
         return reduce(np.add, parts)
 
 
+def _view(
+    kind: type[sparse.sparray], shape: tuple[int, ...], *arrays: np.ndarray
+) -> sparse.sparray:
+    """Return a matrix on these arrays. SciPy would copy any small part of an array."""
+    view = kind(shape, dtype=arrays[0].dtype)
+    view.data, view.indices, view.indptr = arrays
+    view.has_canonical_format = True  # or SciPy may sort the user's data in place
+    return view
+
+
 class SparseBlock(Block):
     """Rows of a CSR matrix."""
 
     X: sparse.csr_array
 
     def part(self, start: int, stop: int) -> "SparseBlock":
-        """Return a view. SciPy's own slicing would copy."""
         X, pointers = self.X, self.X.indptr[start : stop + 1]
-        stored = slice(pointers[0], pointers[-1])
-        part = sparse.csr_array((len(pointers) - 1, X.shape[1]), dtype=X.dtype)
-        part.data, part.indices = X.data[stored], X.indices[stored]
-        part.indptr = pointers - pointers[0]
-        part.has_canonical_format = True  # or SciPy may sort the user's data in place
-        return SparseBlock(part)
+        stored, shape = (
+            slice(pointers[0], pointers[-1]),
+            (len(pointers) - 1, X.shape[1]),
+        )
+        arrays = X.data[stored], X.indices[stored], pointers - pointers[0]
+        return SparseBlock(_view(sparse.csr_array, shape, *arrays))
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
         w, b = weights[:, :-1].astype(self.dtype, copy=False), weights[:, -1]
@@ -162,7 +177,8 @@ class SparseBlock(Block):
 
     @cached_property
     def _columns(self) -> sparse.csc_array:
-        return self.X.T  # a view, but SciPy checks it as long as a small product takes
+        X = self.X
+        return _view(sparse.csc_array, X.shape[::-1], X.data, X.indices, X.indptr)
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
         return _with_rows(weights, self._columns)
@@ -184,7 +200,7 @@ class SparseBlock(Block):
     def every(self, stride: int) -> tuple[Block, int]:
         return self, 1
 
-    def dense_rows(self, rows: Columns, columns: Columns) -> np.ndarray:
+    def dense_rows(self, rows: np.ndarray, columns: Columns) -> np.ndarray:
         chosen = self.X[rows]
         return (chosen if isinstance(columns, slice) else chosen[:, columns]).toarray()
 

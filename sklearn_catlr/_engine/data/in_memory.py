@@ -16,8 +16,9 @@ class InMemory(Data):
     def __init__(self, job: plan.Job, rows: Rows) -> None:
         super().__init__(job, rows.y, rows.share)
         self.rows = rows
-        self._shards: list[Rows] = []
+        self._n_threads = 1
         self._map: Map = map
+        self._cuts: dict[tuple[int, int], list[list[Rows]]] = {}
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -25,25 +26,33 @@ class InMemory(Data):
         if n_threads == 1 or (n_threads := min(n_threads, threads_allowed())) == 1:
             yield
             return
-        runs = even_runs(self.job.n_samples, n_threads)
-        self._shards = [self.rows.part(run.start, run.stop) for run in runs]
+        self._n_threads = n_threads
         try:
             with thread_map(n_threads) as self._map:
                 yield
         finally:
-            self._shards = []
+            self._n_threads = 1
+
+    def _shards(self, block_rows: int) -> list[list[Rows]]:
+        """Return each thread's blocks, which are kept: sparse ones are slow to cut."""
+        key = self._n_threads, block_rows
+        if key not in self._cuts:
+            runs = even_runs(self.job.n_samples, self._n_threads)
+            shards = (self.rows.part(run.start, run.stop) for run in runs)
+            self._cuts[key] = [list(each.in_blocks(block_rows)) for each in shards]
+        return self._cuts[key]
 
     def _sum(self, term: Term, block_rows: int) -> Sums:
-        if not self._shards:
+        if self._n_threads == 1:
             if self.job.n_samples <= block_rows:
                 return term(self.rows)
-            return add_up(map(term, self.rows.in_blocks(block_rows)))
+            return add_up(map(term, self._shards(block_rows)[0]))
 
         @np.errstate(all="ignore")  # a new thread does not inherit the caller's setting
-        def on_shard(shard: Rows) -> Sums:
-            return add_up(map(term, shard.in_blocks(block_rows)))
+        def on_shard(blocks: list[Rows]) -> Sums:
+            return add_up(map(term, blocks))
 
-        return add_up(self._map(on_shard, self._shards))
+        return add_up(self._map(on_shard, self._shards(block_rows)))
 
     def in_float32(self) -> Data:
         if self.dtype == np.float32 or not plan.copies_to_float32(self.job):

@@ -104,11 +104,12 @@ def _draw(s: Array, fraction: float) -> tuple[np.ndarray, Array]:
         (picked,) = xp.fetch(xp.sum(s, axis=0)).nonzero()
         return picked, s if len(picked) == s.shape[1] else xp.pick(s, picked, axis=1)
     inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
-    scores = xp.fetch(xp.put(inverses) @ s)
-    chances = np.minimum(scores * (max(1, fraction * len(scores)) / scores.sum()), 1)
+    scores = xp.fetch(s[0, :] if len(totals) == 1 else xp.put(inverses) @ s)
+    chances = scores / scores.sum() * max(1, fraction * len(scores))
+    chances.clip(0, 1, out=chances)
     # Evenly spaced marks on the running total: no randomness, and little variance.
-    marks = np.floor(np.cumsum(chances, dtype=float) + 0.5)
-    picked = np.flatnonzero(np.diff(marks, prepend=0))
+    marks = np.append(0.5, chances).cumsum().astype(np.intp)
+    picked = np.flatnonzero(marks[1:] > marks[:-1])
     return picked, xp.pick(s, picked, axis=1) / xp.put(chances[picked])
 
 

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from .. import plan
 from ..memo import Memo
-from .blocks import ALL, Block, SparseBlock
+from .blocks import Block, SparseBlock
 from .packed import packed
 from .row_basis import RowBasis
 
@@ -33,7 +33,7 @@ class Reduced:
             self._drop_empty_columns()
             if plan.prefers_dense(self.job):
                 self.job = self.job.as_dense(self.job.n_features)
-                self.X = Block(self.X.dense_rows(ALL, ALL))
+                self.X = Block(self.X.X.toarray())
         space = plan.automatic_space(self.job, n_fits)
         if least_alpha is not None and space is plan.Space.ROW_BASIS:
             self._basis = RowBasis.of(self.X.X, least_alpha, memo)

@@ -20,8 +20,10 @@ SMALLEST_UNIT = 1e-12  # of the largest: keeps the probes within float32's range
 def _probes(objective: Objective, rank: int, spread: Spread | None) -> np.ndarray:
     """Return random directions, to which every column matters alike."""
     shape = objective.data.job.n_features, rank
+    if not rank:
+        return np.empty(shape, np.float32)
     probes = np.random.default_rng(0).random(shape, np.float32) - 0.5
-    if spread is not None and rank:
+    if spread is not None:
         units = np.sqrt(spread.diagonal.mean(axis=0) + objective.penalty.curvature)
         probes /= (units / (units.max() or 1)).clip(SMALLEST_UNIT)[:, None]
     return probes
@@ -71,6 +73,8 @@ class Hessian:
             centre = objective.data.rough_moments[0] * objective.fit_intercept
         else:
             centre = spread.mass @ spread.means[:, columns] / spread.mass.sum()
+        if objective.data.dtype == dtype:  # subtracting another type is slow
+            centre = centre.astype(dtype)
         probes: np.ndarray | None = None
         if method.rank is not None:
             probes = _probes(objective, method.rank, spread).astype(dtype, copy=False)
