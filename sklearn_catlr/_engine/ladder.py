@@ -211,7 +211,8 @@ def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:
 
 
 def rent_for(redundancy: float | None) -> float:
-    is_promising = redundancy is None or redundancy > CORRELATED
+    """Return the rent. That of sparse rows, whose redundancy is unknown, is high."""
+    is_promising = redundancy is not None and redundancy > CORRELATED
     return RENT if is_promising else UNPROMISING_RENT
 
 

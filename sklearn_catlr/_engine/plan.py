@@ -65,6 +65,7 @@ CAST_OUTPUTS = 3  # with fewer, casting each block costs more than it saves
 FLOAT32_COPY_BYTES = 32e6
 DENSE_MARGIN = 2.2  # a dense step must be this much faster, to repay the copy
 DENSE_COPY_BYTES = 100e6  # beyond those of the sparse matrix
+SPARSE_MARGIN = 1.5  # and a sparse step, to repay the search for the nonzero entries
 ENTRIES_A_COLUMN = 20  # with more on average, empty columns cost too little to look for
 USED_COLUMNS = 0.8  # with a smaller share of them, the empty ones are dropped
 
@@ -204,6 +205,13 @@ def prefers_dense(job: Job) -> bool:
     extra_bytes = job.itemsize * (dense.n_stored - job.n_stored)
     margin = 1 if dense.is_small else DENSE_MARGIN
     return extra_bytes <= DENSE_COPY_BYTES and margin * dense.step_work < job.step_work
+
+
+def most_sparse_entries(job: Job) -> float:
+    """Return up to how many nonzero entries dense rows are faster as sparse ones."""
+    empty = job._replace(form=Form.SPARSE, n_stored=0).step_work
+    an_entry = job._replace(form=Form.SPARSE, n_stored=1).step_work - empty
+    return (job.step_work / SPARSE_MARGIN - empty) / an_entry
 
 
 def automatic_space(job: Job, n_fits: int = 1) -> Space:

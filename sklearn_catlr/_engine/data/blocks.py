@@ -20,6 +20,7 @@ THIN_OUTPUTS, LONG_SUM = 60, 64  # such a product is faster with X as the left f
 FEW_SPARSE_OUTPUTS = 4  # SciPy takes this many one by one as fast as together
 FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
 WIDE_ROW, GLIMPSED, PICKING_READS = 1000, 16, 30
+GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 SQUARED_ENTRIES = 2**16
 
@@ -68,6 +69,11 @@ def few_used(w: np.ndarray) -> np.ndarray | None:
         return None
     used = np.flatnonzero(w.any(axis=0))
     return used if len(used) * PICKING_READS < width else None
+
+
+def glimpse(X: np.ndarray) -> np.ndarray:
+    """Return a few entries from all over ``X``."""
+    return X[:: len(X) // GLIMPSED_ROWS + 1, :: X.shape[1] // GLIMPSED_COLUMNS + 1]
 
 
 def _chosen(X: np.ndarray, rows: np.ndarray) -> np.ndarray:

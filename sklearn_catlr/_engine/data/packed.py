@@ -7,10 +7,9 @@ from numpy.typing import DTypeLike
 
 from .. import plan
 from ..threads import even_runs, thread_map, threads_allowed
-from .blocks import CAST_ENTRIES, Block, few_used
+from .blocks import CAST_ENTRIES, Block, few_used, glimpse
 
 DIVISORS = (255.0, 1.0)
-GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
 
 
 class PackedBlock(Block):
@@ -76,7 +75,7 @@ def likely_divisor(X: np.ndarray) -> float | None:
     """Return what a few values suggest, which spares most other data a whole check."""
     if X.dtype == np.uint8:
         return 1.0
-    few = X[:: len(X) // GLIMPSED_ROWS + 1, :: X.shape[1] // GLIMPSED_COLUMNS + 1]
+    few = glimpse(X)
     with np.errstate(all="ignore"):
         fitting = (
             d for d in DIVISORS if (np.rint(few * d).clip(0, 255) / d == few).all()

@@ -5,13 +5,14 @@ from scipy import sparse
 
 from .. import plan
 from ..memo import Memo
-from .blocks import Block, SparseBlock
+from .blocks import Block, as_block
+from .mostly_zeros import as_sparse
 from .packed import packed
 from .row_basis import RowBasis
 
 
 class Reduced:
-    """Sparse rows lose their empty columns or become dense; wide rows get a basis.
+    """Rows become sparse, dense or bytes, lose empty columns, or get a basis.
 
     It serves ``n_fits`` fits, whose ``alpha`` for a row is at least ``least_alpha``.
     That is None for a penalty that a change of basis would alter.
@@ -29,11 +30,14 @@ class Reduced:
         self._columns: np.ndarray | None = None
         self._basis: RowBasis | None = None
         self.job, self.X = job, X
-        if job.form is plan.Form.SPARSE:
+        if job.form is plan.Form.DENSE:
+            self._drop_zeros()
+        if self.job.form is plan.Form.SPARSE:
             self._drop_empty_columns()
             if plan.prefers_dense(self.job):
                 self.job = self.job.as_dense(self.job.n_features)
-                self.X = Block(self.X.X.toarray())
+                stored: sparse.csr_array = self.X.X
+                self.X = Block(stored.toarray())
         space = plan.automatic_space(self.job, n_fits)
         if least_alpha is not None and space is plan.Space.ROW_BASIS:
             self._basis = RowBasis.of(self.X.X, least_alpha, memo)
@@ -44,6 +48,14 @@ class Reduced:
             self.X = Block(self._basis.square)
         elif in_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
             self.job, self.X = self.job._replace(is_packed=True), in_bytes
+
+    def _drop_zeros(self) -> None:
+        X = as_sparse(self.X.X, plan.most_sparse_entries(self.job))
+        if X is not None:
+            self.X = as_block(X)
+            self.job = self.job._replace(
+                form=plan.Form.SPARSE, n_stored=X.nnz, fortran=False, is_uint8=False
+            )
 
     def _drop_empty_columns(self) -> None:
         X: sparse.csr_array = self.X.X
@@ -56,7 +68,7 @@ class Reduced:
             renumbered = (np.cumsum(used, dtype=X.indices.dtype) - 1)[X.indices]
             shape = X.shape[0], len(self._columns)
             narrow = sparse.csr_array((X.data, renumbered, X.indptr), shape)
-            self.X = SparseBlock(narrow).part(0, shape[0])
+            self.X = as_block(narrow)
             self.job = self.job._replace(n_features=shape[1])
 
     def to_coordinates(self, weights: np.ndarray) -> np.ndarray:

@@ -92,7 +92,8 @@ class Schedule:
         else:
             is_diagonal = not self.method.head or self.method.rank == 0
             gain = DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN
-            self.is_stale = paid_off and self._gained > gain * cost
+            can_repay = steps_left > self.method.price  # or the old one ends it sooner
+            self.is_stale = paid_off and can_repay and self._gained > gain * cost
 
     def renewed(self, cost: float) -> None:
         """Note that an estimate has been made, by `method` and with `damping`."""
