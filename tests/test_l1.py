@@ -130,6 +130,15 @@ def test_many_correlated_classes_take_few_steps():
     assert model.n_iter_ < 50
 
 
+def test_families_of_classes_on_tall_rows_take_few_steps():
+    rng, y = np.random.default_rng(0), np.arange(12_000) % 9
+    centres = rng.normal(size=(3, 20))[y // 3] + 0.6 * rng.normal(size=(9, 20))[y]
+    X = centres + rng.normal(size=centres.shape)
+    model = GDLogisticRegression(l1_ratio=1).fit(X, y)
+    assert model.n_iter_ < 45  # 105 if the Hessian never draws more rows
+    assert steepest_slope(weights_of(model), X, y, np.ones(len(y)), 1, 1) < 1e-3
+
+
 @given(seeds, st.integers(3, 8), st.sampled_from([1, 0.9, 0.1]))
 def test_the_shift_of_all_classes_is_the_cheapest(seed, k, l1_ratio):
     rng = np.random.default_rng(seed)

@@ -41,8 +41,8 @@ STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 
 # Working sets.
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
-STEPS_A_LASSO = 8
-LASSO_RENT = 2  # a higher rung also makes each step's coordinate descent dearer
+EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
+JOINT_ROWS_GROWTH = 4
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
 
@@ -101,11 +101,8 @@ def _blocks(
     )
 
 
-def _joint(job: Job, size: int, float32: bool = False) -> Method:
-    """Return the method for a matrix over ``size`` weights. In float64 it is exact."""
-    n_rows = job.n_samples
-    if float32:
-        n_rows = min(n_rows, max(FEWEST_ROWS, ROWS_A_JOINT_DIRECTION * size))
+def _joint(job: Job, size: int, n_rows: int, float32: bool) -> Method:
+    """Return the method for a matrix over ``size`` weights."""
     itemsize = 4 if float32 else 8
     products = (n_rows + size) * size**2 * itemsize / 4
     work = products / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
@@ -133,7 +130,7 @@ def _methods(job: Job) -> list[Method]:
     for classes in [Classes.SHARED, Classes.OWN] if k > 1 else [Classes.OWN]:
         methods += [_blocks(job, classes, *shape) for shape in (*shapes, (d, None))]
     methods.append(_blocks(job, Classes.OWN, d, None, n))  # a sample misses outliers
-    return [*methods, _joint(job, k * (d + 1))] if k > 1 else methods
+    return [*methods, _joint(job, k * (d + 1), n, False)] if k > 1 else methods
 
 
 @lru_cache(maxsize=32)
@@ -156,11 +153,12 @@ def widest_block(n_blocks: int, float32: bool) -> int:
 
 
 def working_ladder(
-    job: Job, width: int, n_moving: int, size: int, float32: bool
+    job: Job, width: int, n_moving: int, size: int, float32: bool, solving_work: float
 ) -> tuple[Method, ...]:
     """Return the methods for ``size`` weights, of which a class has up to ``width``.
 
-    Only ``n_moving`` of those are likely to move, so fewer rows can estimate it.
+    Only ``n_moving`` of those are likely to move, so fewer rows can estimate it. A
+    step also takes ``solving_work`` to minimise its model, which makes each price less.
     """
     k, own = job.n_outputs, Classes.OWN
     head = min(width, widest_block(k, float32))
@@ -174,12 +172,30 @@ def working_ladder(
         each._replace(is_newton=each.head == width, float32=float32) for each in rungs
     ]
     if is_joint:
-        # The steps of a cheaper rung are mostly the work of their coordinate descent.
-        joint = _joint(job, size, float32)
-        rungs.append(joint._replace(price=1 + (joint.price - 1) / STEPS_A_LASSO))
-    if job.is_small and rungs[-1].price <= EXACT_PRICE:
+        rungs += _joints(job, size, float32)
+    highest_price = EXACT_JOINT_PRICE if is_joint else EXACT_PRICE
+    if job.is_small and rungs[-1].price <= highest_price:
         return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)
-    return tuple(rungs)
+    share = job.step_work / (job.step_work + solving_work)
+    return tuple(each._replace(price=1 + share * (each.price - 1)) for each in rungs)
+
+
+def _joints(job: Job, size: int, float32: bool) -> list[Method]:
+    """Return methods for one matrix over all classes, from ever more of the rows.
+
+    Too few rows make every step overshoot, and only the descent shows how many do.
+    """
+    n_rows, methods = max(FEWEST_ROWS, ROWS_A_JOINT_DIRECTION * size), []
+    while float32 and n_rows < CHEAPER * job.n_samples:
+        methods.append(_joint(job, size, n_rows, float32))
+        n_rows *= JOINT_ROWS_GROWTH
+    return [*methods, _joint(job, size, job.n_samples, float32)]
+
+
+def working_rent(job: Job) -> float:
+    """Return the rent. Only coupling dense classes is sure to repay its price."""
+    is_promising = job.n_outputs > 1 and job.form is not Form.SPARSE
+    return RENT if is_promising else UNPROMISING_RENT
 
 
 def first_width(job: Job) -> int:

@@ -76,7 +76,7 @@ class Face:
         for block, own, start in zip(quadratic.blocks, free, starts, strict=True):
             if len(inside := np.flatnonzero(own[: quadratic.head])):
                 run = slice(start, start + len(inside))
-                part = block[np.ix_(inside, inside)]
+                part = block[inside].take(inside, axis=1)  # `np.ix_` is slower
                 factor = DenseBlock(part, FLATTEST * self._diagonal[run])
                 self._factors.append((run, factor))
                 quadratic.blurred |= factor.blurred

@@ -4,13 +4,13 @@ import numpy as np
 
 from ..data.moments import Curvature, Sampling, stride_for
 from ..ladder import (
-    LASSO_RENT,
     Classes,
     Method,
     first_width,
     is_worth_sharing,
     widest_block,
     working_ladder,
+    working_rent,
 )
 from ..objective import Objective
 from ..plan import Form
@@ -52,7 +52,8 @@ class WorkingSet:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
         self._first_width = min(first_width(job), job.n_features)
         self._float32, self._is_shared = not job.is_small, False
-        self.schedule = Schedule((), 0, LASSO_RENT)
+        self._rent = working_rent(job)
+        self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
         self._means = np.zeros((job.n_outputs, job.n_features))
         if self._fit_intercept and job.form is not Form.SPARSE:
             with np.errstate(all="ignore"):
@@ -61,12 +62,16 @@ class WorkingSet:
     def hand_over(self, is_alike: bool) -> None:
         """Begin another descent, whose penalty may be like the last one's."""
         if not self._is_shared:  # it may widen, and then each rung has another price
-            self.schedule, self._is_shared = Schedule((), 0, LASSO_RENT), True
+            self.schedule, self._is_shared = Schedule((), 0, self._rent), True
         elif is_alike and "quadratic" in vars(self):
             self.schedule.hand_over(is_outdated=False)
             self.quadratic.forget()
         else:
             self.schedule.hand_over(is_outdated=True)
+
+    def count_solve(self, work: float) -> None:
+        """Note what minimising the quadratic took, as that can be most of a step."""
+        self._solving_work = (self._solving_work + work) / 2
 
     def centred(self, gradient: np.ndarray) -> np.ndarray:
         """Return the gradient with that of ``w`` as if the intercept were settled."""
@@ -125,7 +130,7 @@ class WorkingSet:
         size = widths.sum() if n_used.sum() + k >= room else min(widths.sum(), room)
         schedule, width = self.schedule, int(widths.max())
         schedule.ladder = working_ladder(
-            job, width, n_moving, int(size) + k, self._float32
+            job, width, n_moving, int(size) + k, self._float32, self._solving_work
         )
         rounded: np.ndarray = weights.astype(objective.logit_dtype)
         curvature = Curvature(

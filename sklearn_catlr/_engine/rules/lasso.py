@@ -11,10 +11,12 @@ import numpy as np
 from ..hessian.quadratic import Face, Quadratic
 
 STILL_TO_GAIN = 0.1  # of what has been gained: the quadratic is no truer than that
+ROUGHLY_TO_GAIN = 0.3  # of a quadratic that is known to be rough
 FEWEST_SWEEPS = 3
 MOST_WORK, FEWEST_TURNS, MOST_TURNS = 3e8, 2, 50
 SWEEP_CALL_WORK, TURN_CALL_WORK, BLOCK_CALL_WORK = 1e4, 1e6, 5e5
 COORDINATE_WORK, FACTOR_WORK = 50, 0.02
+CACHED_BYTES, UNCACHED_WORK = 8e6, 3  # for each entry of a larger matrix
 STOPS_A_SWEEP = 2  # of a turn's price
 FEWEST_STOPS = 100
 N_ORDERS = 5
@@ -50,7 +52,13 @@ def _follow(
 
 
 class Lasso:
-    """``slope`` is at ``start``. ``thresholds`` are 0 for what has no penalty."""
+    """``slope`` is at ``start``. ``thresholds`` are 0 for what has no penalty.
+
+    Attributes
+    ----------
+    work : float
+        What `solve` took, in the units of `plan`.
+    """
 
     def __init__(
         self,
@@ -58,18 +66,21 @@ class Lasso:
         start: np.ndarray,
         slope: np.ndarray,
         thresholds: np.ndarray,
+        is_rough: bool,
     ) -> None:
+        self._to_gain = ROUGHLY_TO_GAIN if is_rough else STILL_TO_GAIN
         self._quadratic, self._thresholds = quadratic, thresholds
         self._x, self._slope = start.copy(), slope.copy()
-        self._gain, self._n_sweeps = 0.0, 0
+        self._gain, self._n_sweeps, self.work = 0.0, 0, 0.0
 
     def _works(self) -> tuple[float, float]:
         """Return the work of a sweep, and of a turn of Newton's method."""
         head, rank = self._quadratic.head, self._quadratic.rank
         free = np.count_nonzero(self._x[:, :head], axis=1).astype(float)
+        is_cached = self._quadratic.blocks.nbytes <= CACHED_BYTES
         a_sweep = (
             SWEEP_CALL_WORK
-            + free.sum() * head
+            + free.sum() * head * (1 if is_cached else UNCACHED_WORK)
             + self._x.size * (COORDINATE_WORK + 2 * rank)
         )
         factoring = free**2 @ (FACTOR_WORK * free + rank / 2 + COORDINATE_WORK / 2)
@@ -89,7 +100,7 @@ class Lasso:
             gain = sweep(self._x, self._slope, self._thresholds, *model, order)
             self._gain, self._n_sweeps = self._gain + gain, self._n_sweeps + 1
             # A slow descent gains about as much again in as many sweeps again.
-            if is_done := not gain * self._n_sweeps > STILL_TO_GAIN * self._gain:
+            if is_done := not gain * self._n_sweeps > self._to_gain * self._gain:
                 break
         self._slope += q.vectors[..., : q.rank] @ amounts
         return is_done
@@ -114,7 +125,7 @@ class Lasso:
 
     def solve(self, is_thorough: bool) -> tuple[np.ndarray, float]:
         """Return the minimum and its gain. If thorough, Newton's method confirms it."""
-        is_done, spent = self._sweep(FEWEST_SWEEPS), 0.0
+        is_done, n_turns = self._sweep(FEWEST_SWEEPS), 0
         for turn in range(MOST_TURNS):
             a_sweep, a_turn = self._works()
             is_done = is_done or self._sweep(int(a_turn / a_sweep))
@@ -122,8 +133,9 @@ class Lasso:
                 break
             most_stops = max(FEWEST_STOPS, int(STOPS_A_SWEEP * a_turn / a_sweep))
             gain = self._newton(most_stops)
-            is_thorough = gain > STILL_TO_GAIN * self._gain
-            is_done, spent = self._sweep(FEWEST_SWEEPS), spent + 2 * a_turn
-            if spent > MOST_WORK and turn + 1 >= FEWEST_TURNS:
+            is_thorough = gain > self._to_gain * self._gain
+            is_done, n_turns = self._sweep(FEWEST_SWEEPS), turn + 1
+            if 2 * n_turns * a_turn > MOST_WORK and n_turns >= FEWEST_TURNS:
                 break
+        self.work = self._n_sweeps * a_sweep + n_turns * a_turn
         return self._x, self._gain

@@ -68,8 +68,12 @@ class ProximalNewton(Automatic):
         start = working.inside(self.position) * working.is_weight
         slope = working.inside(self._slopes().centred)
         thresholds = self._penalty.threshold * working.is_weight
-        lasso = Lasso(working.quadratic, start, slope, thresholds)
+        # A model with a block for each class is too far off to be worth solving well.
+        is_by_class = len(start) > 1
+        is_rough = is_by_class and not (self._is_small or self._may_have_arrived())
+        lasso = Lasso(working.quadratic, start, slope, thresholds, is_rough)
         end, self._estimated_gap = lasso.solve(is_thorough or self._is_small)
+        working.count_solve(lasso.work)
         self._step_inside = end - start
         self._direction = working.direction(self._step_inside)
         if len(self._direction) > 1:
@@ -98,8 +102,12 @@ class ProximalNewton(Automatic):
         self._has_exact_zeros = found.length == 1
         # A direction is dear, and wasted if the estimate is about to be renewed.
         self._direction = None
-        if self._bound() <= self._stopping.allowed(found.end.cost):
+        if self._may_have_arrived():
             self._propose(is_thorough=True)
+
+    def _may_have_arrived(self) -> bool:
+        """Tell whether the bound is met, so that the model's estimate now decides."""
+        return self._bound() <= self._stopping.allowed(self._point.cost)
 
     def _bound(self) -> float:
         return self._slopes().bound if self._has_exact_zeros else np.inf
