@@ -15,7 +15,7 @@ from reference import (
     weights_of,
 )
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -23,6 +23,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine import ladder, plan
 from sklearn_catlr._engine.hessian import estimate
+from sklearn_catlr._engine.rules.quasi_newton import QuasiNewton
 
 
 def assert_optimal(model, X, y, weights=None, alpha=1.0):
@@ -90,6 +91,30 @@ def test_awkward_columns_need_no_scaler(change, shape):
     X, y = table(*shape)
     X = AWKWARD[change](X)
     assert_optimal(GDLogisticRegression().fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_means_that_an_outlier_has_left_hide_no_slope(seed):
+    X, y = table(2000, 4, 2, seed)
+    X[-1, 0], y[2:] = 1e7, 0
+    bound, ratios = QuasiNewton._bound, []
+
+    def compared(rule):
+        (weights,), _, (gradient,) = rule._point
+        chances = expit(X @ weights[:-1] + weights[-1])
+        means = np.average(X, axis=0, weights=chances * (1 - chances))
+        slopes = gradient[:-1] - gradient[-1] * means
+        if not rule._schedule.is_new:
+            ratios.append(bound(rule) / (slopes @ slopes / 2 * len(y)))
+        return bound(rule)
+
+    with (
+        patch.object(QuasiNewton, "_bound", compared),
+        patch.object(plan, "SMALL_STEP_WORK", 0),  # so that estimates grow old
+        patch.object(estimate, "ladder_for", ladder.ladder_for.__wrapped__),
+    ):
+        assert_optimal(GDLogisticRegression().fit(X, y), X, y)
+    assert min(ratios) > 0.5
 
 
 def test_large_sparse_input():

@@ -55,9 +55,9 @@ class Ridge:
         """Return what a step adds to the part that is not smooth."""
         return 0.0
 
-    def gap_bound(self, dw: np.ndarray) -> float:
-        """Return the most that these slopes can gain, by the penalty's curvature."""
-        return float(np.vdot(dw, dw)) / self.curvature / 2 if self.curvature else np.inf
+    def gap_bound(self, steepness: float) -> float:
+        """Return the most that such a slope can gain, by the penalty's curvature."""
+        return steepness**2 / self.curvature / 2 if self.curvature else np.inf
 
 
 class ElasticNet(Ridge):

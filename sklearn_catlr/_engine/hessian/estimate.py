@@ -61,6 +61,7 @@ class Hessian:
         self.schedule = Schedule(ladder, rung, rent)
         self._inverse: Inverse | None = None
         self._spread: Spread | None = None
+        self._drifts: np.ndarray | None = None  # until they are needed
         self._float32_serves = True
 
     def _sampling(
@@ -135,14 +136,22 @@ class Hessian:
         if inverse is None:
             raise FloatingPointError
         self._inverse, self._spread = inverse, inverse.spread
+        self._drifts = None
         self.schedule.renewed(cost)
 
     def solve(self, gradient: np.ndarray) -> np.ndarray:
         assert self._inverse is not None
         return self._inverse(gradient)
 
-    def centred(self, gradient: np.ndarray) -> np.ndarray:
-        """Return the gradient of ``w`` as it would be with the intercept settled."""
-        assert self._inverse is not None
-        means = self._inverse.spread.means[: len(gradient)]
-        return gradient[:, :-1] - gradient[:, -1:] * means
+    def steepness(self, gradient: np.ndarray) -> float:
+        """Return how long the gradient of ``w`` may be with the intercept settled."""
+        assert self._spread is not None
+        k, db = len(gradient), gradient[:, -1]
+        centred = gradient[:, :-1] - db[:, None] * self._spread.means[:k]
+        length = np.sqrt(np.vdot(centred, centred))
+        if self.schedule.is_new:
+            return length
+        # Means that have drifted since could cancel a real slope.
+        if self._drifts is None:
+            self._drifts = self._spread.squared_drifts()[:k]
+        return length + np.sqrt(db**2 @ self._drifts)

@@ -39,6 +39,14 @@ class Spread(NamedTuple):
         least = LEAST_VARIANCE * np.finfo(second.dtype).eps * squares
         return cls(mass, centre + shift, np.maximum(squares - first * shift, least))
 
+    def squared_drifts(self) -> np.ndarray:
+        """Return how far each group's means may move as the curvatures change, squared.
+
+        An outlier pulls a mean by less than it adds to the deviation, and then lets go.
+        """
+        variances = self.diagonal / self.mass[:, None]
+        return np.minimum(self.means**2, variances).sum(axis=1)
+
 
 def ridge_for(objective: Objective, spread: Spread) -> np.ndarray:
     """Return the penalty's curvature, or else one that holds constant columns still."""

@@ -61,6 +61,5 @@ class QuasiNewton(Automatic):
         self._aim(solved)
 
     def _bound(self) -> float:
-        return self._exact.penalty.gap_bound(
-            self._hessian.centred(self._point.gradient)
-        )
+        steepness = self._hessian.steepness(self._point.gradient)
+        return self._exact.penalty.gap_bound(steepness)
