@@ -11,6 +11,7 @@ from .factors import DenseBlock, SketchedBlock, invert
 LEAST_MASS = 1e-30
 CONSTANT_VARIANCE = 1e-24  # of a column's squared mean: float64's rounding, squared
 LEAST_VARIANCE = 10  # times the rounding of the squares that it is taken from
+OUTLIERS_SHARE = 0.1  # the most that they are taken to hold of a group's curvature
 ALIKE_MASSES, MOST_FACTORS = 4, 3  # groups within this ratio share a factor
 
 
@@ -42,10 +43,11 @@ class Spread(NamedTuple):
     def squared_drifts(self) -> np.ndarray:
         """Return how far each group's means may move as the curvatures change, squared.
 
-        An outlier pulls a mean by less than it adds to the deviation, and then lets go.
+        Outliers with a share p of the mass pull a mean by the root of p deviations.
+        They let go once the model is sure of them.
         """
-        variances = self.diagonal / self.mass[:, None]
-        return np.minimum(self.means**2, variances).sum(axis=1)
+        pulls = OUTLIERS_SHARE * self.diagonal / self.mass[:, None]
+        return np.minimum(self.means**2, pulls).sum(axis=1)
 
 
 def ridge_for(objective: Objective, spread: Spread) -> np.ndarray:

@@ -11,6 +11,7 @@ LEAST_CURVATURE = 1e-300
 FLATTEST = (
     1e-11  # of the diagonal: solves along flatter directions would keep no digits
 )
+COPIED_ROWS = 32
 LEAST_AGREEMENT = 1e-3  # a step that met less of the curvature foretold is not learnt
 
 
@@ -66,6 +67,15 @@ class Quadratic:
         return True
 
 
+def _among(block: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return these rows and columns, in one copy and thrice as fast as `np.ix_`."""
+    part = np.empty((len(places), len(places)), block.dtype)
+    for start in range(0, len(places), COPIED_ROWS):
+        run = slice(start, start + COPIED_ROWS)
+        part[run] = block[places[run]].take(places, axis=1)
+    return part
+
+
 class Face:
     """The inverse of a `Quadratic` when only its ``free`` coordinates may move."""
 
@@ -76,7 +86,7 @@ class Face:
         for block, own, start in zip(quadratic.blocks, free, starts, strict=True):
             if len(inside := np.flatnonzero(own[: quadratic.head])):
                 run = slice(start, start + len(inside))
-                part = block[inside].take(inside, axis=1)  # `np.ix_` is slower
+                part = _among(block, inside)
                 factor = DenseBlock(part, FLATTEST * self._diagonal[run])
                 self._factors.append((run, factor))
                 quadratic.blurred |= factor.blurred
