@@ -55,9 +55,9 @@ class Ridge:
         """Return what a step adds to the part that is not smooth."""
         return 0.0
 
-    def gap_bound(self, steepness: float) -> float:
+    def gap_bound(self, squared_slope: float) -> float:
         """Return the most that such a slope can gain, by the penalty's curvature."""
-        return steepness**2 / self.curvature / 2 if self.curvature else np.inf
+        return squared_slope / self.curvature / 2 if self.curvature else np.inf
 
 
 class ElasticNet(Ridge):

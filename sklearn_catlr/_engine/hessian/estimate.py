@@ -143,15 +143,15 @@ class Hessian:
         assert self._inverse is not None
         return self._inverse(gradient)
 
-    def steepness(self, gradient: np.ndarray) -> float:
-        """Return how long the gradient of ``w`` may be with the intercept settled."""
+    def squared_slope(self, gradient: np.ndarray) -> float:
+        """Return ``|dw|**2`` as it would be with the intercept settled."""
         assert self._spread is not None
         k, db = len(gradient), gradient[:, -1]
         centred = gradient[:, :-1] - db[:, None] * self._spread.means[:k]
-        length = np.sqrt(np.vdot(centred, centred))
+        squared = float(np.vdot(centred, centred))
         if self.schedule.is_new:
-            return length
+            return squared
         # Means that have drifted since could cancel a real slope.
         if self._drifts is None:
             self._drifts = self._spread.squared_drifts()[:k]
-        return length + np.sqrt(db**2 @ self._drifts)
+        return squared + float(db**2 @ self._drifts)

@@ -58,8 +58,8 @@ class ProximalNewton(Automatic):
                 least = min(LEAST_SHARE, SHARE_A_ROOT_OF_TOL * np.sqrt(self._tol))
                 worst = unbalanced.max() / self._penalty.threshold
                 bound *= min(1, max(least, worst))
-            steepness = np.sqrt(np.vdot(unbalanced, unbalanced))
-            bound = min(bound, self._penalty.gap_bound(steepness))
+            squared_slope = float(np.vdot(unbalanced, unbalanced))
+            bound = min(bound, self._penalty.gap_bound(squared_slope))
             self._known = Slopes(self._point, centred, unbalanced, bound)
         return self._known
 

@@ -61,5 +61,5 @@ class QuasiNewton(Automatic):
         self._aim(solved)
 
     def _bound(self) -> float:
-        steepness = self._hessian.steepness(self._point.gradient)
-        return self._exact.penalty.gap_bound(steepness)
+        squared_slope = self._hessian.squared_slope(self._point.gradient)
+        return self._exact.penalty.gap_bound(squared_slope)
