@@ -11,6 +11,7 @@ OUTDATING_GAIN = 0.05  # of the cost
 DIAGONAL_GAIN = 0.5  # a diagonal is so rough that it ages slowly
 STEPS_A_PRICE = 0.5  # an estimate serves at least this long
 ROUGH_STEPS = 9  # and a rough one at least this long, as L-BFGS must first mend it
+RELEARNING_STEPS = 4  # what it costs L-BFGS to lose its history
 OLD_AGE = 3  # times its price
 BORROWED_PATIENCE, BORROWED_STEPS = 3, 4
 
@@ -92,7 +93,8 @@ class Schedule:
         else:
             is_diagonal = not self.method.head or self.method.rank == 0
             gain = DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN
-            can_repay = steps_left > self.method.price  # or the old one ends it sooner
+            price = self.method.price + (0 if self.is_newton else RELEARNING_STEPS)
+            can_repay = steps_left > price  # or the old one ends it sooner
             self.is_stale = paid_off and can_repay and self._gained > gain * cost
 
     def renewed(self, cost: float) -> None:
