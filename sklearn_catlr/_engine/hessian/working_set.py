@@ -98,7 +98,9 @@ class WorkingSet:
     ) -> None:
         """``pulls`` are the sizes of the centred slopes, in units of the threshold."""
         if old := vars(self).pop("quadratic", None):  # or two would be in memory
-            self._float32 &= not old.blurred
+            # Digits matter less than a matrix over all classes, if only one can be had.
+            is_too_wide = old.head > widest_block(1, float32=False)
+            self._float32 &= not old.blurred or is_too_wide
             del old
         ranks = np.where(weights[:, :-1] != 0, np.inf, pulls)
         places, blocks, diagonal = self._estimate(objective, weights, ranks)

@@ -129,6 +129,7 @@ class Automatic(ABC):
     def _go_on_in_float64(self) -> None:
         self._use(self._exact)
         self._point = Point.at(self._exact, self.position)
+        self._stopping.forget_costs()
         self._propose()
 
     def _judge(self, found: Found) -> Stop | None:

@@ -103,8 +103,8 @@ class ProximalNewton(Automatic):
         self._has_exact_zeros = found.length == 1
         # A direction is dear, and wasted if the estimate is about to be renewed.
         self._direction = None
-        if self._may_have_arrived():
-            self._propose(is_thorough=True)
+        if self._may_have_arrived():  # only the lasso's bound needs the model's word
+            self._propose(is_thorough=not self._penalty.curvature)
 
     def _may_have_arrived(self) -> bool:
         """Tell whether the bound is met, so that the model's estimate now decides."""

@@ -52,6 +52,10 @@ class Stopping:
         """Give up a small job's further digits, as rounding hides them."""
         self._safety = SAFETY
 
+    def forget_costs(self) -> None:
+        """Begin a new count of idle steps: a cost that was rounded down hides gains."""
+        self._costs.clear()
+
     def steps_left(self, excess: float) -> float:
         """Return the steps to go, at the pace of the last few."""
         if excess <= 1:
