@@ -64,7 +64,7 @@ class Survey(NamedTuple):
     flat: bool  # rows of numbers, which may not be pictures at all
 
     @classmethod
-    def of(cls, images: Dense) -> "Survey | None":
+    def of(cls, images: Dense) -> Survey | None:
         kind = _kind(images)
         if kind is None:
             return None
@@ -73,7 +73,7 @@ class Survey(NamedTuple):
         n_lit = _count_over(images, 0) if high > 255 else 0
         return cls(kind, low, high, n_lit, n_past, images.ndim < 3)
 
-    def joined(self, other: "Survey") -> "Survey":
+    def joined(self, other: Survey) -> Survey:
         return self._replace(
             low=min(self.low, other.low),
             high=max(self.high, other.high),
@@ -112,7 +112,7 @@ class PixelRanges:
     signed_extent: tuple[float, float] | None = None  # of standardised floats
 
     @classmethod
-    def learn(cls, surveys: Iterable[Survey | None]) -> "PixelRanges":
+    def learn(cls, surveys: Iterable[Survey | None]) -> PixelRanges:
         by_kind: dict[str, Survey] = {}
         for survey in filter(None, surveys):
             known = by_kind.get(survey.kind)
@@ -123,7 +123,7 @@ class PixelRanges:
         return ranges
 
     @classmethod
-    def stated(cls, scale: float, *, for_arrays: bool) -> "PixelRanges":
+    def stated(cls, scale: float, *, for_arrays: bool) -> PixelRanges:
         """Return the user's white, which is not uint8's if that cannot be meant."""
         spares_bytes = not for_arrays or scale > 255 * _OVERSHOOT["int"]
         return cls({"uint8": 255} if spares_bytes else {}, float(scale))

@@ -125,9 +125,9 @@ def test_tensors_pass_through_scikit_learns_tools(torch):
     chances = cross_val_predict(model, rows, labels, cv=2, method="predict_proba")
     expected = cross_val_predict(model, X, y, cv=2, method="predict_proba")
     assert_allclose(read(chances, rows), expected)
-    monitor = ScoringMonitor(scoring="accuracy")
+    monitor = ScoringMonitor(scoring_train="accuracy")
     model.set_callbacks(monitor).fit(rows, labels)
-    assert monitor.get_logs().data[-1]["accuracy"] > 0.5
+    assert monitor.get_logs().train_scores[-1]["accuracy"] > 0.5
 
 
 def test_a_search_takes_splits_from_the_device_and_scores_there(put):

@@ -62,9 +62,7 @@ class WeightedClasses(NamedTuple):
     mask: tuple[bool, ...]
 
     @classmethod
-    def of(
-        cls, y: np.ndarray, weights: np.ndarray, n_classes: int
-    ) -> "WeightedClasses":
+    def of(cls, y: np.ndarray, weights: np.ndarray, n_classes: int) -> WeightedClasses:
         return cls(tuple((np.bincount(y, weights, n_classes) > 0).tolist()))
 
     @property

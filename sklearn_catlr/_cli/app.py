@@ -45,7 +45,7 @@ app = typer.Typer(
 )
 
 
-def _source(path: Path, context: Context) -> "Source":
+def _source(path: Path, context: Context) -> Source:
     """Return DATA, with whichever options the command has to settle its layout."""
     from ..io import Keys
     from ..photos.sources import Layout, Source

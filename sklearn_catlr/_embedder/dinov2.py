@@ -33,7 +33,7 @@ class Linear(NamedTuple):
     weight: np.ndarray  # (outputs, inputs)
     bias: np.ndarray
 
-    def times(self, factor: np.ndarray | float) -> "Linear":
+    def times(self, factor: np.ndarray | float) -> Linear:
         return Linear((self.weight.T * factor).T, self.bias * factor)
 
 

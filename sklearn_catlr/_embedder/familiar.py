@@ -17,7 +17,7 @@ class Familiar:
     least: float  # cosine with the nearest of them
 
     @classmethod
-    def of(cls, features: np.ndarray, labels: np.ndarray) -> "Familiar":
+    def of(cls, features: np.ndarray, labels: np.ndarray) -> Familiar:
         rows, (_, y) = normalize(features), np.unique(labels, return_inverse=True)
         sums = np.zeros((y.max() + 1, rows.shape[1]), rows.dtype)
         np.add.at(sums, y, rows)

@@ -57,7 +57,7 @@ class OnnxNetwork:
             graph, images
         )
 
-    def _new_session(self, size: Size) -> "InferenceSession":
+    def _new_session(self, size: Size) -> InferenceSession:
         runtime, graph = require("onnxruntime", "embed"), Graph("embedder")
         features = self.add_to(graph, "images", size)
         output = "features", np.float32, ("n", self.n_features(size))

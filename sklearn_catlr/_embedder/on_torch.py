@@ -40,7 +40,7 @@ def _quietly() -> Iterator[None]:
 
 def _load_model(
     checkpoint: Checkpoint, settings: Settings
-) -> tuple["PreTrainedModel", bool]:
+) -> tuple[PreTrainedModel, bool]:
     """Return the model, and whether any pooling layer that it has was trained."""
     torch, transformers = require("torch", "torch"), require("transformers", "torch")
     load_file, tensors = require("safetensors.torch", "torch").load_file, {}
@@ -73,7 +73,7 @@ def _load_model(
     return getattr(model, "vision_model", model), not random
 
 
-def _load_processor(model_type: str, settings: Settings) -> "BaseImageProcessor":
+def _load_processor(model_type: str, settings: Settings) -> BaseImageProcessor:
     transformers = require("transformers", "torch")
     # AutoImageProcessor takes only a folder, so it gets one with the vetted settings.
     with TemporaryDirectory() as folder:
@@ -117,7 +117,7 @@ class TorchNetwork:
     def n_features(self, size: Size) -> int:
         return self(np.zeros((1, *size, 3), np.uint8)).size
 
-    def _prepare(self, images: np.ndarray, **options: object) -> "Tensor":
+    def _prepare(self, images: np.ndarray, **options: object) -> Tensor:
         inputs = self._processor(
             [Image.fromarray(image) for image in images], return_tensors="pt", **options
         )
@@ -126,7 +126,7 @@ class TorchNetwork:
             raise self._checkpoint.refusal("needs other input than plain images")
         return pixels.float()
 
-    def _pool(self, states: "Tensor") -> "Tensor":
+    def _pool(self, states: Tensor) -> Tensor:
         widths = getattr(self._model.config, "hidden_sizes", [None])
         if states.ndim == 4 and states.shape[1] == widths[-1]:
             return states.mean(dim=(2, 3))
@@ -134,7 +134,7 @@ class TorchNetwork:
             return states[:, 0]
         raise self._checkpoint.refusal("has no pooled output and no class token")
 
-    def _prepare_plainly(self, images: np.ndarray) -> "Tensor":
+    def _prepare_plainly(self, images: np.ndarray) -> Tensor:
         pixels, settings = images / np.float32(255), self._processor_settings
         if settings.get("do_normalize", True):
             pixels = (pixels - settings["image_mean"]) / settings["image_std"]

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, cast
+from typing import cast
 
 import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
-
-def _compiled(function: Function) -> Function:
+def _compiled[Function: Callable[..., object]](function: Function) -> Function:
     # Sums may be reordered, which lets them use vector instructions.
     reordering = {"reassoc", "contract"}
     jit = partial(numba.jit, nogil=True, fastmath=reordering, error_model="numpy")

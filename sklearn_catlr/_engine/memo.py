@@ -11,7 +11,7 @@ MEMO_BYTES = 128e6
 Entry = tuple[np.ndarray, ...]
 
 
-def fingerprint(X: "np.ndarray | sparse.csr_array") -> Hashable:
+def fingerprint(X: np.ndarray | sparse.csr_array) -> Hashable:
     """Return what only equal arrays have in common. It costs about one reading."""
     if not isinstance(X, np.ndarray):
         return X.shape, *map(fingerprint, (X.data, X.indices, X.indptr))

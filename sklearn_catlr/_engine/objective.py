@@ -41,11 +41,11 @@ class Objective:
     def n_models(self) -> int:
         return len(self.data.share)
 
-    def at_finest(self) -> "Objective":
+    def at_finest(self) -> Objective:
         """Return it with products in float64, if the rows' device has that."""
         return replace(self, dtype=self.data.finest)
 
-    def in_float32(self) -> "Objective":
+    def in_float32(self) -> Objective:
         data = self.data.in_float32()
         return replace(self, data=data, dtype=np.float32, logit_dtype=np.float32)
 

@@ -127,7 +127,7 @@ class Job(NamedTuple):
         """Whether a step is mostly Python, so that exactness is nearly free."""
         return self.step_work < SMALL_STEP_WORK
 
-    def as_dense(self, n_features: int) -> "Job":
+    def as_dense(self, n_features: int) -> Job:
         """Return the job on a dense matrix of this width."""
         n_stored = self.n_samples * n_features
         return self._replace(form=Form.DENSE, n_features=n_features, n_stored=n_stored)

@@ -22,7 +22,7 @@ class StreamState:
     class_totals: ByFeature = 0.0
 
     @classmethod
-    def after_fit(cls, weight: float) -> "StreamState":
+    def after_fit(cls, weight: float) -> StreamState:
         # The data's ranges are not known, so err on the wide side, with small steps.
         return cls(weight, low=0.0, high=0.0)
 

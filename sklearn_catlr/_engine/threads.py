@@ -7,15 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from itertools import pairwise
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import joblib
 import numpy as np
 import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that the controller sees it)
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # In multiplications a product. Between these, BLAS's threads gain next to nothing, and
 # then spin for milliseconds on the cores that ours need next.
@@ -25,7 +22,7 @@ BUSY_BLAS_THREADS_PAY = 6e5  # in a loop of such products, which keeps them awak
 
 
 class Map(Protocol):
-    def __call__(
+    def __call__[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterable[Result]: ...
 
@@ -115,13 +112,13 @@ class Workers:
         claim_share = partial(setattr, _worker, "share", share)
         self._pool = ThreadPoolExecutor(n_threads, initializer=claim_share)
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self) -> Workers:
         return self
 
     def __exit__(self, *error: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def start(
+    def start[Item, Result](
         self, function: Callable[[Item], Result], item: Item
     ) -> Callable[[], Result]:
         """Begin ``function(item)``; return a function that waits for its result."""
@@ -139,7 +136,7 @@ def thread_map(n_threads: int) -> Iterator[Map]:
         return
     with hold_blas(), Workers(n_threads - 1) as workers:
 
-        def run(
+        def run[Item, Result](
             function: Callable[[Item], Result], items: Iterable[Item]
         ) -> list[Result]:
             def held(item: Item) -> Result:

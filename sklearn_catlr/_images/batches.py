@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +20,9 @@ from .decoding import Source
 from .reader import read_in_range, survey_images
 from .rendering import Size
 
-Item: TypeAlias = np.ndarray | Source
-Batch: TypeAlias = "Dense | list[Item]"  # an array has one image a row
-Images: TypeAlias = "ArrayLike | Dense | Sequence[Item]"  # as a user gives them
+type Item = np.ndarray | Source
+type Batch = Dense | list[Item]  # an array has one image a row
+type Images = ArrayLike | Dense | Sequence[Item]  # as a user gives them
 
 
 def is_picture(item: object) -> TypeGuard[Source]:

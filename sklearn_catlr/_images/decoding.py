@@ -131,7 +131,7 @@ def decode_file(file: BinaryIO, side: int) -> Decoded:
     """Decode an image that will be shrunk to at most ``side`` pixels a side."""
     try:
         return _decode(partial(Image.open, file, formats=formats()), side)
-    except (OSError, ValueError, SyntaxError):
+    except OSError, ValueError, SyntaxError:
         file.seek(0)
         if not file.read(8).startswith((PNG_SIGNATURE, JPEG_SIGNATURE)):
             raise

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from numbers import Integral
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -26,8 +25,6 @@ from .decoding import (
 )
 from .diagnosis import why_unreadable
 from .rendering import Size, render, states_its_white
-
-Result = TypeVar("Result")
 
 DEFAULT_SIZE = (64, 64)
 SUFFIXES = frozenset(
@@ -64,7 +61,7 @@ def _quiet_pillow() -> Iterator[None]:
             filters.remove(_IGNORE_PILLOW)
 
 
-def _for_each(
+def _for_each[Result](
     function: Callable[[int], Result], indices: Sequence[int]
 ) -> list[Result]:
     """Return the function's result for each index, computed on several threads."""

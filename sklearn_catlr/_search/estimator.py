@@ -1,7 +1,7 @@
 """Cross-validated search over rates, step counts and penalties."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -44,7 +44,7 @@ from .scorers import (
 from .scoring import HeldOut, is_in_bulk
 from .trials import WALKED_LOSS, Trials
 
-Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
+type Splits = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
 
 LOG_LOSS = "neg_log_loss"
 

@@ -26,7 +26,7 @@ class Fitted(NamedTuple):
     candidate: int
     weights: np.ndarray  # for every class
     sound: bool  # whether a lone fit would have ended with no warning
-    rows: "Matrix | None"  # a smaller stand-in for X, if the weights are for that
+    rows: Matrix | None  # a smaller stand-in for X, if the weights are for that
 
 
 Task = Callable[[Report], list[Fitted]]  # the report is its way to be interrupted

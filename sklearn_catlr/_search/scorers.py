@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from sklearn import get_config
 from sklearn.base import BaseEstimator
@@ -18,7 +18,7 @@ from sklearn.utils.metadata_routing import (
 from .._support.devices import fetched
 
 Scorer = Callable[..., float | dict[str, float]]
-Scoring: TypeAlias = str | Scorer | Sequence[str] | Mapping[str, str | Scorer]
+type Scoring = str | Scorer | Sequence[str] | Mapping[str, str | Scorer]
 Metadata = dict[str, object]
 
 SOLE = "score"  # the name of a scorer that is given alone

@@ -1,6 +1,6 @@
 """The kinds of array that we take, named without importing Dask or pandas."""
 
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,16 +9,16 @@ from scipy import sparse
 if TYPE_CHECKING:
     import dask.array as da
 
-DaskArray: TypeAlias = "da.Array"
-Dense: TypeAlias = "np.ndarray | DaskArray"
-Matrix: TypeAlias = "Dense | sparse.csr_array"  # rows that have been checked
-MatrixLike: TypeAlias = "ArrayLike | Matrix"  # rows as a user gives them
+type DaskArray = da.Array
+type Dense = np.ndarray | DaskArray
+type Matrix = Dense | sparse.csr_array  # rows that have been checked
+type MatrixLike = ArrayLike | Matrix  # rows as a user gives them
 
 FLOATS = np.float64, np.float32
 DENSE_TYPES = *FLOATS, np.uint8  # NumPy's rows of any other type are copied as floats
 
 
-def is_dask(X: object) -> "TypeGuard[DaskArray]":
+def is_dask(X: object) -> TypeGuard[DaskArray]:
     return hasattr(X, "__dask_graph__")
 
 

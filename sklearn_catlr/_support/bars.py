@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
@@ -12,9 +12,6 @@ class Sliceable(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, part: slice, /) -> Self: ...
-
-
-Items = TypeVar("Items", bound=Sliceable)
 
 
 def _progress_bar(show: bool = True) -> Progress:
@@ -29,7 +26,7 @@ def _progress_bar(show: bool = True) -> Progress:
     )
 
 
-def in_batches(
+def in_batches[Items: Sliceable](
     items: Items, size: int, label: str, show: bool = True
 ) -> Iterator[Items]:
     """Yield slices of ``items``, with a bar if there is more than one."""

@@ -5,7 +5,7 @@ Code that asks `device_of` for its functions runs on either. Types are always Nu
 
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TypeAlias, TypeGuard, TypeVar
+from typing import TypeGuard
 
 import array_api_compat as compat
 import numpy as np
@@ -13,9 +13,8 @@ from numpy.typing import DTypeLike
 
 from .arrays import is_dask
 
-Array: TypeAlias = np.ndarray  # or another library's, used only as the array API allows
+type Array = np.ndarray  # or another library's, used only as the array API allows
 Axes = int | tuple[int, ...] | None
-Values = TypeVar("Values")
 
 CAST_PARTS = 16
 
@@ -62,10 +61,10 @@ class Host:
         return array[:, indices] if axis else array[indices]
 
     def sum(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
-        return array.sum(axis=axis, keepdims=keepdims)
+        return array.sum(axis, keepdims=True) if keepdims else array.sum(axis)
 
     def max(self, array: Array, axis: Axes = None, keepdims: bool = False) -> Array:
-        return array.max(axis=axis, keepdims=keepdims)
+        return array.max(axis, keepdims=True) if keepdims else array.max(axis)
 
     def least(self, array: Array) -> float:
         return array.min()
@@ -235,6 +234,6 @@ def extremes_of(X: Array) -> tuple[float, float]:
     return float(found.min()), float(found.max())
 
 
-def fetched(values: Values) -> Values | np.ndarray:
+def fetched[Values](values: Values) -> Values | np.ndarray:
     """Return another library's array as NumPy's, and anything else as it is."""
     return device_of(values).fetch(values) if is_foreign(values) else values

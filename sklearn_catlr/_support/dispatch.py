@@ -14,7 +14,6 @@ from .devices import (
     Array,
     Device,
     Host,
-    Values,
     device_of,
     dtype_of,
     fetched,
@@ -38,7 +37,7 @@ def _is_cpu_tensor(X: Array) -> bool:
     return compat.is_torch_array(X) and str(X.device) == "cpu"
 
 
-def as_numpy(X: Values) -> Values | np.ndarray:
+def as_numpy[Values](X: Values) -> Values | np.ndarray:
     """Read another library's array, unless that would copy it from its device."""
     if not is_foreign(X):
         return X
@@ -56,13 +55,13 @@ def as_numpy(X: Values) -> Values | np.ndarray:
         raise TypeError(f"X is on the device {compat.device(X)}. {remedy}") from error
 
 
-def _plain_tensor(X: "torch.Tensor") -> Array:
+def _plain_tensor(X: torch.Tensor) -> Array:
     if str(X.layout) != "torch.strided":
         raise TypeError("X is a sparse tensor. Pass a dense one, or SciPy's CSR.")
     return X.detach()
 
 
-def workable(X: Values, may_copy: bool = False) -> Values | np.ndarray:
+def workable[Values](X: Values, may_copy: bool = False) -> Values | np.ndarray:
     """Return ``X`` as we compute on it. A tensor on the CPU is NumPy's for free.
 
     Unless ``may_copy``, it stays a tensor if NumPy's code would cast it whole.

@@ -55,10 +55,10 @@ class Graph:
 
     def _port(
         self, name: str, dtype: DTypeLike, shape: Sequence[int | str]
-    ) -> "ValueInfoProto":
+    ) -> ValueInfoProto:
         return self._onnx.helper.make_tensor_value_info(name, self._type(dtype), shape)
 
-    def closed(self, source: Port, outputs: dict[str, Port]) -> "GraphProto":
+    def closed(self, source: Port, outputs: dict[str, Port]) -> GraphProto:
         """Return the graph from ``source`` to these values, each at its port."""
         helper = self._onnx.helper
         ends = [
@@ -69,7 +69,7 @@ class Graph:
             self._nodes + ends, self._name, *ports, self._constants
         )
 
-    def model(self, source: Port, outputs: dict[str, Port]) -> "ModelProto":
+    def model(self, source: Port, outputs: dict[str, Port]) -> ModelProto:
         return self._onnx.helper.make_model(
             self.closed(source, outputs),
             opset_imports=[self._onnx.helper.make_opsetid("", OPSET)],

@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from functools import wraps
 from numbers import Integral, Real
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Concatenate, cast
 
 import numpy as np
 
-Estimator = TypeVar("Estimator")
-Arguments = ParamSpec("Arguments")
 
-
-def all_or_nothing(
+def all_or_nothing[Estimator, **Arguments](
     fit: Callable[Concatenate[Estimator, Arguments], Estimator],
 ) -> Callable[Concatenate[Estimator, Arguments], Estimator]:
     """Make a fit that fails leave its estimator as it was."""

@@ -26,7 +26,7 @@ def _left_in_group(folder: Path, controller: str) -> Iterator[int]:
         limit = int((folder / limit_file).read_text())
         usage = int((folder / usage_file).read_text())
         lines = (folder / "memory.stat").read_text().splitlines()
-    except (OSError, ValueError):  # no such group here, or a limit of "max"
+    except OSError, ValueError:  # no such group here, or a limit of "max"
         return
     yield limit - usage + int(dict(map(str.split, lines)).get(cache_key, 0))
 

@@ -10,8 +10,12 @@ from .._search import GDLogisticRegressionCV
 from .._support.devices import fetched
 
 if TYPE_CHECKING:
-    from skl2onnx.common._container import ModelComponentContainer
-    from skl2onnx.common._topology import Operator, Scope
+    from skl2onnx.common import _container, _topology
+
+# Lazy, as skl2onnx reads the converter's signature.
+type Scope = _topology.Scope
+type Operator = _topology.Operator
+type Container = _container.ModelComponentContainer
 
 _OPTIONS = {
     "zipmap": [True, False, "columns"],
@@ -21,9 +25,7 @@ _OPTIONS = {
 }
 
 
-def _convert(
-    scope: "Scope", operator: "Operator", container: "ModelComponentContainer"
-) -> None:
+def _convert(scope: Scope, operator: Operator, container: Container) -> None:
     from skl2onnx.operator_converters.linear_classifier import (
         convert_sklearn_linear_classifier,
     )

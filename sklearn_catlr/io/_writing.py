@@ -48,7 +48,7 @@ class _PatientFile(io.FileIO):
     # Not the error itself, whose traceback would keep datasets open behind HDF5's back.
     failure: int | None = None
 
-    def write(self, data: "ReadableBuffer") -> int:
+    def write(self, data: ReadableBuffer) -> int:
         try:
             return super().write(data)
         except OSError as error:

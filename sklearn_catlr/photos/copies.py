@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     copies: np.ndarray
     alike: np.ndarray
 
-    def of_rows(self, rows: np.ndarray | slice) -> "Groups":
+    def of_rows(self, rows: np.ndarray | slice) -> Groups:
         return Groups(*(numbers[rows] for numbers in self))
 
 

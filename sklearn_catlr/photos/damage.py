@@ -1,7 +1,7 @@
 """Files that cannot be read, all of which one run names."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from .._images.transformer import ImageTransformer, readable_pixels
 from .._support.advice import for_command
 from .._support.bars import in_batches
 from ..io import ImageDataset
-
-Result = TypeVar("Result")
 
 GLANCE, GLANCES_AT_ONCE = (8, 8), 256
 
@@ -58,7 +56,7 @@ def without(data: ImageDataset, damaged: list[Damage]) -> ImageDataset:
     return subset(data, np.flatnonzero([path not in lost for path in data.paths]))
 
 
-def despite_damage(
+def despite_damage[Result](
     work: Callable[[ImageDataset], Result],
     data: ImageDataset,
     reader: ImageTransformer,
@@ -67,7 +65,7 @@ def despite_damage(
     """Do the work. If a photo stops it, find all such; name them, or go on without."""
     try:
         return work(data), []
-    except (ValueError, OSError):
+    except ValueError, OSError:
         if not (damaged := find_damaged(data.paths or [], reader, show=True)):
             raise
     if len(damaged) == len(data.target):

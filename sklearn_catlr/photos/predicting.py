@@ -73,7 +73,7 @@ def answers(
     for batch in in_batches(paths, images_a_batch(model[0]), "Predicting"):
         try:
             yield from _answers(model, batch, min_confidence)
-        except (ValueError, OSError):
+        except ValueError, OSError:
             if not (damaged := find_damaged(batch, model[0], show=False)):
                 raise
             yield from damaged

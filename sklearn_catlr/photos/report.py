@@ -41,7 +41,7 @@ def check_report(path: Path, overwrite: bool) -> None:
         raise ValueError(f"The report is a PNG, so {path} must end in .png.")
 
 
-def _figure(height: float, title: str) -> "Figure":
+def _figure(height: float, title: str) -> Figure:
     figure = require("matplotlib.figure", "plot").Figure(
         (WIDTH, height), layout="constrained"
     )
@@ -50,16 +50,16 @@ def _figure(height: float, title: str) -> "Figure":
     return figure
 
 
-def _title(ax: "Axes", text: str) -> None:
+def _title(ax: Axes, text: str) -> None:
     ax.set_title(text, loc="left", fontweight="bold", pad=10)
 
 
-def _save(figure: "Figure", path: Path, overwrite: bool) -> None:
+def _save(figure: Figure, path: Path, overwrite: bool) -> None:
     with written_aside(path, overwrite) as file:
         figure.savefig(file, format="png", dpi=DOTS_AN_INCH)
 
 
-def _draw_confusion(ax: "Axes", score: Score) -> None:
+def _draw_confusion(ax: Axes, score: Score) -> None:
     names = np.union1d(score.truth, score.predicted)
     counts = (
         confusion_matrix(score.truth, score.predicted, labels=names)
@@ -130,7 +130,7 @@ def draw_report(
     _save(figure, path, overwrite)
 
 
-def _draw_finding(tile: "Axes", checked: Checked, finding: Finding, place: int) -> None:
+def _draw_finding(tile: Axes, checked: Checked, finding: Finding, place: int) -> None:
     """Draw a finding's own image or, at place 1, the one that it copies."""
     (data,), reader = checked.prepared.sets.values(), checked.prepared.transformer
     label = finding.label

@@ -22,7 +22,7 @@ class Looks(NamedTuple):
     sketches: np.ndarray | None  # None for what is too small to show a near-copy
 
     @classmethod
-    def joined(cls, parts: list["Looks"]) -> "Looks":
+    def joined(cls, parts: list[Looks]) -> Looks:
         digests = np.concatenate([part.digests for part in parts])
         sketches = [part.sketches for part in parts if part.sketches is not None]
         return cls(
@@ -59,7 +59,7 @@ def _scan_arrays(images: Dense, flattener: ImageFlattener) -> Looks:
 
 
 def scan(
-    images: "Dense | list[str]", flattener: ImageFlattener, keeps_pixels: bool = False
+    images: Dense | list[str], flattener: ImageFlattener, keeps_pixels: bool = False
 ) -> Scan:
     """Only photos' pixels are kept, at the flattener's size: arrays have their own."""
     if not isinstance(images, list):

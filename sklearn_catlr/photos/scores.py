@@ -33,7 +33,7 @@ class Score(NamedTuple):
         chances: np.ndarray,
         classes: np.ndarray,
         groups: np.ndarray | None = None,
-    ) -> "Score":
+    ) -> Score:
         return cls(truth, classes[chances.argmax(axis=1)], groups)
 
     def _as_trials(self) -> tuple[int, int]:
@@ -71,7 +71,7 @@ class Score(NamedTuple):
         present = np.unique(self.truth)
         return recall_score(self.truth, self.predicted, labels=present, average="macro")
 
-    def of_best_constant(self) -> "Score":
+    def of_best_constant(self) -> Score:
         labels, counts = np.unique(self.truth, return_counts=True)
         return Score(
             self.truth, np.full(len(self.truth), labels[counts.argmax()]), self.groups

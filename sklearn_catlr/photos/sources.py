@@ -79,7 +79,7 @@ class Source:
             [] if self.is_table or self.keys.images else keys_and_splits(self.path)[1]
         )
 
-    def at_split(self, wanted: str) -> "Source":
+    def at_split(self, wanted: str) -> Source:
         """Return the wanted split, or else the only one."""
         splits = self.splits()
         if wanted.lower() in splits:
@@ -94,7 +94,7 @@ class Source:
             raise ValueError(f"{cause} {remedy}")
         return replace(self, split=next(iter(splits), None))
 
-    def alike(self, path: Path) -> "Source":
+    def alike(self, path: Path) -> Source:
         """Return another source, with those of our keys that it has too."""
         other = Source(path, None, Keys(), self.first_label, self.layout)
         other.splits()  # which refuses what is no data

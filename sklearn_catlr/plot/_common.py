@@ -10,7 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._support.extras import require
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    import matplotlib.axes
+
+type Axes = matplotlib.axes.Axes  # lazy, so that signatures can be read without it
 
 
 def steps_of(estimator: BaseEstimator) -> list[BaseEstimator]:
@@ -22,7 +24,7 @@ def steps_of(estimator: BaseEstimator) -> list[BaseEstimator]:
     return [estimator]
 
 
-def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.2)) -> "Axes":
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     if ax is not None:
         return ax
     pyplot = require("matplotlib.pyplot", "plot")
@@ -47,8 +49,8 @@ def grid_shape(count: int, n_columns: int | None) -> tuple[int, int]:
 
 
 def tiles(
-    ax: "Axes", count: int, shape: tuple[int, int], caption: float, width: float = 1.0
-) -> list["Axes"]:
+    ax: Axes, count: int, shape: tuple[int, int], caption: float, width: float = 1.0
+) -> list[Axes]:
     """Divide ``ax`` into small axes, leaving the fraction ``caption`` above each."""
     ax.set_axis_off()
     n_rows, n_columns = shape

@@ -1,15 +1,12 @@
 """A heat map of a search over rates and step counts."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ._common import axes_or_new
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._common import Axes, axes_or_new
 
 
 class GridScoresDisplay:
@@ -38,7 +35,7 @@ class GridScoresDisplay:
         self.scores = scores
         self.learning_rates, self.num_iterations = learning_rates, num_iterations
 
-    def plot(self, ax: "Axes | None" = None, *, cmap: str = "viridis") -> Self:
+    def plot(self, ax: Axes | None = None, *, cmap: str = "viridis") -> Self:
         """Draw on ``ax`` or a new figure, in the colour map ``cmap``."""
         self.ax_ = ax = axes_or_new(ax)
         self.figure_ = ax.figure
@@ -63,7 +60,7 @@ class GridScoresDisplay:
 
     @classmethod
     def from_estimator(
-        cls, search: BaseEstimator, *, ax: "Axes | None" = None, cmap: str = "viridis"
+        cls, search: BaseEstimator, *, ax: Axes | None = None, cmap: str = "viridis"
     ) -> Self:
         """Plot a fitted search. A cell shows its best over any other parameters.
 

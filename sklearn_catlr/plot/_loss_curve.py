@@ -1,16 +1,13 @@
 """The loss before every step."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._support.devices import fetched
-from ._common import axes_or_new, plain, steps_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._common import Axes, axes_or_new, plain, steps_of
 
 
 class LossCurveDisplay:
@@ -33,7 +30,7 @@ class LossCurveDisplay:
     def __init__(self, curves: Sequence[np.ndarray], names: Sequence[str]) -> None:
         self.curves, self.names = curves, names
 
-    def plot(self, ax: "Axes | None" = None, **line_kwargs: Any) -> Self:
+    def plot(self, ax: Axes | None = None, **line_kwargs: Any) -> Self:
         """Draw on ``ax`` or a new figure, passing ``line_kwargs`` to ``Axes.plot``."""
         self.ax_ = ax = axes_or_new(ax)
         self.figure_ = ax.figure
@@ -46,7 +43,7 @@ class LossCurveDisplay:
             style |= {"linewidth": 1.4, "label": plain(name, 60)}
             self.lines_ += ax.plot(curve, **(style | line_kwargs))
         ax.set(xlabel="Step", ylabel="Loss")
-        ax.set_ylim(0, 1.05 * max(np.max(line.get_ydata()) for line in ax.lines))
+        ax.set_ylim(0, 1.05 * ax.dataLim.ymax)
         ax.locator_params(axis="x", integer=True)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(axis="y", alpha=0.25)
@@ -56,7 +53,7 @@ class LossCurveDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: BaseEstimator, *, ax: "Axes | None" = None, **line_kwargs: Any
+        cls, estimator: BaseEstimator, *, ax: Axes | None = None, **line_kwargs: Any
     ) -> Self:
         """Plot the ``loss_curve_`` of fitted models.
 

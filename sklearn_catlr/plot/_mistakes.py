@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +18,7 @@ from .._images.batches import (
 )
 from .._pixel_range import PixelRanges
 from .._support.devices import device_of, fetched, is_foreign
-from ._common import axes_or_new, grid_shape, plain, steps_of, tail, tiles
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._common import Axes, axes_or_new, grid_shape, plain, steps_of, tail, tiles
 
 PHOTO_SIZE = (160, 160)
 
@@ -58,7 +55,7 @@ class MistakesDisplay:
         self.images, self.confidence, self.paths = images, confidence, paths
         self.true, self.predicted = true, predicted
 
-    def plot(self, ax: "Axes | None" = None, *, n_columns: int | None = None) -> Self:
+    def plot(self, ax: Axes | None = None, *, n_columns: int | None = None) -> Self:
         """Draw on ``ax`` or a new figure, ``n_columns`` images to a row."""
         count = len(self.images)
         rows, columns = shape = grid_shape(max(1, count), n_columns)
@@ -85,7 +82,7 @@ class MistakesDisplay:
         *,
         n_images: int = 8,
         scale: float | str = "auto",
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         n_columns: int | None = None,
     ) -> Self:
         """Plot the mistakes among predictions that were already made.

@@ -1,17 +1,14 @@
 """The weights, folded back into the shape of an image."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._images.batches import is_image_shape
 from .._support.devices import fetched
-from ._common import axes_or_new, grid_shape, plain, steps_of, tiles
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._common import Axes, axes_or_new, grid_shape, plain, steps_of, tiles
 
 
 class WeightsDisplay:
@@ -34,7 +31,7 @@ class WeightsDisplay:
     def __init__(self, weights: np.ndarray, names: Sequence[object]) -> None:
         self.weights, self.names = weights, names
 
-    def plot(self, ax: "Axes | None" = None, *, n_columns: int | None = None) -> Self:
+    def plot(self, ax: Axes | None = None, *, n_columns: int | None = None) -> Self:
         """Draw on ``ax`` or a new figure, ``n_columns`` maps to a row."""
         count = len(self.weights)
         rows, columns = shape = grid_shape(count, n_columns)
@@ -61,7 +58,7 @@ class WeightsDisplay:
         estimator: BaseEstimator,
         *,
         image_shape: tuple[int, ...] | None = None,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         n_columns: int | None = None,
     ) -> Self:
         """Plot the weights of a model that was fitted on pixels.

@@ -176,7 +176,7 @@ class Data(ABC):
         is_offset = varies & (variances < OFFSET_VARIANCE * squares)
         return not is_offset.any() and 1 / WIDEST_SQUARE < squares.max() < WIDEST_SQUARE
 
-    def in_float32(self) -> "Data":
+    def in_float32(self) -> Data:
         """Return the form in which float32 products are fastest."""
         return self
 

@@ -25,7 +25,7 @@ CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 SQUARED_ENTRIES = 2**16
 
 
-def _with_rows(a: np.ndarray, X: "np.ndarray | sparse.sparray") -> np.ndarray:
+def _with_rows(a: np.ndarray, X: np.ndarray | sparse.sparray) -> np.ndarray:
     """Return ``a @ X.T``."""
     if isinstance(X, np.ndarray):
         return product(a, X.T)
@@ -49,9 +49,7 @@ def product(a: np.ndarray, X: np.ndarray) -> np.ndarray:
     return a @ X
 
 
-def linear(
-    X: "np.ndarray | sparse.sparray", w: np.ndarray, b: np.ndarray
-) -> np.ndarray:
+def linear(X: np.ndarray | sparse.sparray, w: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the logits, of shape (outputs, samples)."""
     if X.dtype == np.uint8:  # NumPy would cast it whole
         return Block(X).logits_in(np.column_stack((w, b)), w.dtype)
@@ -89,10 +87,10 @@ class Block:
     def __init__(self, X: np.ndarray) -> None:
         self.X, self.dtype = X, X.dtype  # of the products
 
-    def part(self, start: int, stop: int) -> "Block":
+    def part(self, start: int, stop: int) -> Block:
         return Block(self.X[start:stop])
 
-    def astype(self, dtype: DTypeLike) -> "Block":
+    def astype(self, dtype: DTypeLike) -> Block:
         return self if self.X.dtype == dtype else Block(self.X.astype(dtype))
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
@@ -120,10 +118,10 @@ class Block:
         return np.hstack([part.astype(dtype).logits(weights) for part in parts])
 
     @cached_property
-    def in_float32(self) -> "Block":
+    def in_float32(self) -> Block:
         return self.astype(np.float32)
 
-    def every(self, stride: int) -> tuple["Block", int]:
+    def every(self, stride: int) -> tuple[Block, int]:
         """Return every so many rows, and the stride that could be taken for free."""
         return Block(self.X[::stride]), stride
 
@@ -166,7 +164,7 @@ class SparseBlock(Block):
 
     X: sparse.csr_array
 
-    def part(self, start: int, stop: int) -> "SparseBlock":
+    def part(self, start: int, stop: int) -> SparseBlock:
         X, pointers = self.X, self.X.indptr[start : stop + 1]
         stored, shape = (
             slice(pointers[0], pointers[-1]),
@@ -189,7 +187,7 @@ class SparseBlock(Block):
     def sums(self, weights: np.ndarray) -> np.ndarray:
         return _with_rows(weights, self._columns)
 
-    def _with_values(self, values: np.ndarray) -> "SparseBlock":
+    def _with_values(self, values: np.ndarray) -> SparseBlock:
         """Return other values in the same places. SciPy would copy the places too."""
         X = copy(self.X)
         X.data = values
@@ -216,7 +214,7 @@ class SparseBlock(Block):
         )
 
 
-def as_block(X: "np.ndarray | sparse.csr_array") -> Block:
+def as_block(X: np.ndarray | sparse.csr_array) -> Block:
     return SparseBlock(X).part(0, X.shape[0]) if sparse.issparse(X) else Block(X)
 
 
@@ -227,17 +225,17 @@ class Rows(NamedTuple):
     y: np.ndarray  # (1, samples)
     share: np.ndarray  # (models, samples); the course's 1 / m, or 0 if held out
 
-    def part(self, start: int, stop: int) -> "Rows":
+    def part(self, start: int, stop: int) -> Rows:
         y, share = self.y[:, start:stop], self.share[:, start:stop]
         return Rows(self.X.part(start, stop), y, share)
 
-    def every(self, stride: int) -> tuple["Rows", int]:
+    def every(self, stride: int) -> tuple[Rows, int]:
         if stride == 1:
             return self, 1
         X, stride = self.X.every(stride)
         return Rows(X, self.y[:, ::stride], self.share[:, ::stride]), stride
 
-    def in_blocks(self, length: int) -> Iterator["Rows"]:
+    def in_blocks(self, length: int) -> Iterator[Rows]:
         if (n := self.y.shape[1]) <= length:
             yield self
         else:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from scipy import sparse
 
 from .. import plan
 from ..threads import Map, even_runs, thread_map, threads_allowed
@@ -63,7 +62,6 @@ class InMemory(Data):
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         X = self.rows.X.X
         X = X if self.share.all() else X[np.flatnonzero(self.share)]
-        low, high = X.min(axis=0), X.max(axis=0)
-        if sparse.issparse(X):
-            return low.toarray().ravel(), high.toarray().ravel()
-        return low, high
+        if isinstance(X, np.ndarray):
+            return X.min(axis=0), X.max(axis=0)
+        return X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()

@@ -6,7 +6,7 @@ proportion to ``s``, so those that the model is sure of cost nothing.
 """
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ class Sampling(NamedTuple):
     probes: np.ndarray | None  # (columns, rank), to take `second` times
     dtype: type
 
-    def of_pool(self, number: int) -> "Sampling":
+    def of_pool(self, number: int) -> Sampling:
         """Each group may have its own columns, as a row of ``columns``."""
         if self.centre.ndim == 1:
             return self
@@ -197,7 +197,7 @@ def joint_moments(
     )
     sizes = [len(own) + 1 for own in places]
     edges = [0, *accumulate(sizes)]
-    spans, size = list(map(slice, edges[:-1], edges[1:])), edges[-1]
+    spans, size = list(starmap(slice, pairwise(edges))), edges[-1]
     ones = [len(sampling.centre)]  # the row of S for the intercept
     columns = np.concatenate([part for own in places for part in (own, ones)])
     classes = np.arange(len(places)).repeat(sizes)

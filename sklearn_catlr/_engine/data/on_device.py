@@ -19,10 +19,10 @@ class DeviceBlock(Block):
         self.X, self.device = X, device_of(X)
         self.dtype = self.device.dtype_of(X)
 
-    def part(self, start: int, stop: int) -> "DeviceBlock":
+    def part(self, start: int, stop: int) -> DeviceBlock:
         return DeviceBlock(self.X[start : min(stop, self.X.shape[0]), :])
 
-    def astype(self, dtype: DTypeLike) -> "DeviceBlock":
+    def astype(self, dtype: DTypeLike) -> DeviceBlock:
         if self.dtype == dtype:
             return self
         return DeviceBlock(self.device.cast(self.X, dtype))

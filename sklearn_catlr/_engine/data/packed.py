@@ -19,7 +19,7 @@ class PackedBlock(Block):
         self.X, self._Q, self._divisor = X, Q, divisor
         self.dtype = np.dtype(float)  # its sums are no slower for that
 
-    def part(self, start: int, stop: int) -> "PackedBlock":
+    def part(self, start: int, stop: int) -> PackedBlock:
         return PackedBlock(self.X[start:stop], self._Q[start:stop], self._divisor)
 
     def astype(self, dtype: DTypeLike) -> Block:

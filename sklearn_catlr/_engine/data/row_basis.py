@@ -22,7 +22,7 @@ class RowBasis:
     @classmethod
     def of(
         cls, X: np.ndarray, least_alpha: float, memo: Memo | None
-    ) -> "RowBasis | None":
+    ) -> RowBasis | None:
         """Return the basis, unless its rounding would show at this penalty a row."""
         products = gram(X, None) if memo is None else gram(X, memo).copy()
         rounding = GRAM_ROUNDING * products.trace()

@@ -26,9 +26,7 @@ class Spread(NamedTuple):
     diagonal: np.ndarray
 
     @classmethod
-    def of(
-        cls, moments: Moments, centre: np.ndarray | float, centred: bool
-    ) -> "Spread":
+    def of(cls, moments: Moments, centre: np.ndarray | float, centred: bool) -> Spread:
         mass, first, squares, second = moments
         mass = np.maximum(mass, LEAST_MASS)
         shift = first / mass[:, None] * centred

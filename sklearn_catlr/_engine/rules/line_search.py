@@ -20,7 +20,7 @@ class Point(NamedTuple):
     gradient: np.ndarray
 
     @classmethod
-    def at(cls, objective: Objective, weights: np.ndarray) -> "Point":
+    def at(cls, objective: Objective, weights: np.ndarray) -> Point:
         cost, gradient = objective.evaluate(weights)
         return cls(weights, cost.item(), gradient)
 
