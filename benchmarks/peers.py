@@ -10,6 +10,7 @@ import signal
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -30,6 +31,7 @@ TOLERANCES = [m * 10.0**-e for e in range(3, 12) for m in (3, 1)]
 # These read `tol` on another scale, so their ladder starts higher.
 LOOSER = dict.fromkeys(("glum", "intelex"), (10, 3, 1, 0.3, 0.1, 0.03, 0.01))
 LOOSER |= dict.fromkeys(("adelie", "liblinear", "saga"), (0.3, 0.1, 0.03, 0.01))
+BY_COLUMNS = ("adelie", "glum", "skglm", "newton-cd")  # so they read X
 PEER_GAP = 1e-5
 STALLED_RUNS = 3  # slow ones that do not halve the gap end a ladder
 REPEATS, REPEAT_SECONDS = 10, 0.5
@@ -62,6 +64,21 @@ class Adelie:
             **self._options,
         )
         self.coef_, self.intercept_ = state.betas[-1].toarray(), state.intercepts[-1]
+
+
+class Intelex:
+    """scikit-learn-intelex's solver, whose estimator fails on scikit-learn 1.10."""
+
+    def __init__(self, alpha: float, options: dict[str, float]) -> None:
+        from daal4py.sklearn.linear_model import logistic_path
+
+        logistic_path._check_solver = lambda solver, *_: solver  # which 1.10 changed
+        solve = logistic_path.logistic_regression_path_d4p
+        self._solve = partial(solve, Cs=[1 / alpha], **options)
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        (weights,), _, _ = self._solve(X, y)
+        self.coef_, self.intercept_ = weights[..., :-1], weights[..., -1]
 
 
 def by_columns(X: Any) -> Any:
@@ -119,6 +136,8 @@ class Task(NamedTuple):
                 "glum": is_binary and n_weights < 30_000,  # for its dense Hessian
                 "liblinear": is_binary and self.l1_ratio == 1,
                 "skglm": is_binary,
+                "newton-cd": True,
+                "newton-cd-gram": n_weights < 15_000,
                 "saga": True,
             }
         return [peer for peer in applies if applies[peer]]
@@ -146,14 +165,14 @@ class Task(NamedTuple):
                 gradient_tol=setting,
                 max_iter=100_000,
             )
-        options = {"C": 1 / self.alpha, "tol": setting, "max_iter": 100_000}
+        options = {"tol": setting, "max_iter": 100_000}
         if solver == "liblinear":  # it penalises the intercept, by less if it is scaled
             options["intercept_scaling"] = 1000
         if solver == "intelex":
-            from sklearnex.linear_model import LogisticRegression as Accelerated
-
-            return Accelerated(**options)
-        return LogisticRegression(solver=solver, l1_ratio=l1_ratio, **options)
+            return Intelex(self.alpha, options)
+        return LogisticRegression(
+            alpha=self.alpha, l1_ratio=l1_ratio, solver=solver, **options
+        )
 
 
 class Ladder(NamedTuple):
@@ -169,12 +188,12 @@ def _climb(pipe: Connection, path: Path, best: float, ladder: Ladder) -> None:
         "error" if solver == "ours" and len(settings) == 1 else "ignore"
     )
     task = joblib.load(path)
-    if task.l1_ratio and solver in ("adelie", "glum", "skglm"):
-        task = task._replace(X=by_columns(task.X))  # which they read, and get for free
+    if task.l1_ratio and solver in BY_COLUMNS:
+        task = task._replace(X=by_columns(task.X))  # for free
     # Loads the library, so that its threads can be limited, and compiles its loops.
     few = np.unique(task.y, return_index=True)[1].repeat(2)
     sample = task.X[few][:, :20]
-    sample = by_columns(sample) if solver in ("adelie", "glum", "skglm") else sample
+    sample = by_columns(sample) if solver in BY_COLUMNS else sample
     if task.l1_ratio:
         task._replace(alpha=1e-3).model(solver, 100 if solver == "ours" else 1e-3).fit(
             sample, task.y[few]
@@ -218,7 +237,9 @@ class Race:
 
     def runs(self, ladder: Ladder) -> Iterator[Run]:
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["peers", "glum", "sklearnex.linear_model"])
+        context.set_forkserver_preload(
+            ["peers", "glum", "daal4py.sklearn.linear_model"]
+        )
         ours, theirs = context.Pipe(duplex=False)
         arguments = theirs, self._path, self._best, ladder
         process = context.Process(target=_climb, args=arguments)

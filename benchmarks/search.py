@@ -80,12 +80,7 @@ def on_shirts() -> None:
 
 def default_search() -> None:
     (X, y), test = clothing_embeddings(), clothing_embeddings("test")
-    options = {
-        "scoring": "neg_log_loss",
-        "l1_ratios": (0,),
-        "use_legacy_attributes": False,
-    }
-    ours, peer = GDLogisticRegressionCV(), LogisticRegressionCV(**options)
+    ours, peer = GDLogisticRegressionCV(), LogisticRegressionCV(scoring="neg_log_loss")
     in_two_jobs = clone(peer).set_params(n_jobs=2)
     times = fit_times(X, y, ours, peer, in_two_jobs)
     losses = [log_loss(test[1], each.predict_proba(test[0])) for each in (peer, ours)]
@@ -143,14 +138,12 @@ def alpha_search(label: str, X: np.ndarray, y: np.ndarray, solvers: list[str]) -
     for solver in solvers:
         for tol in (1e-4, 1e-5, 1e-6, 1e-7, 1e-8):
             peer = LogisticRegressionCV(
-                Cs=1 / ALPHAS,
-                l1_ratios=(0,),
+                alphas=ALPHAS,
                 solver=solver,
                 tol=tol,
                 max_iter=10_000,
                 scoring="neg_log_loss",
                 n_jobs=2,
-                use_legacy_attributes=False,
             )
             (time,) = fit_times(X, y, peer)
             if np.allclose(peer.scores_.mean(axis=0).ravel(), means(ours), rtol=1e-3):
