@@ -23,6 +23,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine import ladder, plan
 from sklearn_catlr._engine.hessian import estimate
+from sklearn_catlr._engine.objective import Objective
+from sklearn_catlr._engine.rules import stopping
 from sklearn_catlr._engine.rules.quasi_newton import QuasiNewton
 
 
@@ -115,6 +117,19 @@ def test_means_that_an_outlier_has_left_hide_no_slope(seed):
     ):
         assert_optimal(GDLogisticRegression().fit(X, y), X, y)
     assert min(ratios) > 0.5
+
+
+def test_costs_that_float32_rounded_down_do_not_pass_for_a_stall(monkeypatch):
+    evaluate = Objective.evaluate
+
+    def rounded_down(objective, weights):
+        cost, gradient = evaluate(objective, weights)
+        return cost - 1e-3 * (objective.dtype == np.float32), gradient
+
+    monkeypatch.setattr(Objective, "evaluate", rounded_down)
+    monkeypatch.setattr(stopping, "IDLE_STEPS", 25)
+    X, y = load_digits(return_X_y=True)
+    assert_optimal(GDLogisticRegression(tol=1e-8).fit(X, y), X, y)
 
 
 def test_large_sparse_input():

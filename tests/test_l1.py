@@ -25,7 +25,7 @@ from reference import (
     weights_of,
 )
 from scipy import sparse
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -123,6 +123,14 @@ def test_weights_beyond_the_hessians_memory_get_a_diagonal(k):
     X, y = table(500, 60, k)
     with patch.object(ladder, "HESSIAN_BYTES", 8 * 20**2 * k):
         assert_optimal(GDLogisticRegression(l1_ratio=1).fit(X, y), X, y)
+
+
+def test_collinear_columns_keep_a_joint_hessian_that_fits_only_in_float32():
+    X, y = make_classification(600, 200, n_informative=30, n_classes=5, random_state=0)
+    with patch.object(ladder, "HESSIAN_BYTES", 4 * 900**2):
+        model = GDLogisticRegression(l1_ratio=1).fit(X, y)
+    assert model.n_iter_ < 50
+    assert steepest_slope(weights_of(model), X, y, np.ones(len(y)), 1, 1) < 1e-3
 
 
 def test_many_correlated_classes_take_few_steps():
