@@ -129,7 +129,7 @@ def test_costs_that_float32_rounded_down_do_not_pass_for_a_stall(monkeypatch):
     monkeypatch.setattr(Objective, "evaluate", rounded_down)
     monkeypatch.setattr(stopping, "IDLE_STEPS", 25)
     X, y = load_digits(return_X_y=True)
-    assert_optimal(GDLogisticRegression(tol=1e-8).fit(X, y), X, y)
+    assert_optimal(GDLogisticRegression(tol=1e-10).fit(X, y), X, y)
 
 
 def test_large_sparse_input():
