@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 from scipy.special import logsumexp, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -79,6 +79,11 @@ class Intelex:
     def fit(self, X: np.ndarray, y: np.ndarray) -> None:
         (weights,), _, _ = self._solve(X, y)
         self.coef_, self.intercept_ = weights[..., :-1], weights[..., -1]
+
+
+def _quiet_lbfgs(*arguments: Any, iprint: int, **options: Any) -> Any:
+    """Drop the option that glum still passes, and SciPy no longer takes."""
+    return optimize.fmin_l_bfgs_b(*arguments, **options)
 
 
 def by_columns(X: Any) -> Any:
@@ -154,8 +159,9 @@ class Task(NamedTuple):
 
             return SparseLogisticRegression(strength, l1_ratio, setting, max_iter=1000)
         if solver == "glum":
-            from glum import GeneralizedLinearRegressor
+            from glum import GeneralizedLinearRegressor, _solvers
 
+            _solvers.fmin_l_bfgs_b = _quiet_lbfgs
             smooth = "irls-ls" if self.X.shape[1] < 2000 else "lbfgs"
             return GeneralizedLinearRegressor(
                 family="binomial",
