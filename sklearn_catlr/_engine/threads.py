@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Protocol
 
 import joblib
-import numpy as np
 import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that the controller sees it)
 from threadpoolctl import ThreadpoolController
 
@@ -98,7 +97,7 @@ def blas_for(
 
 def even_runs(count: int, n_threads: int) -> list[slice]:
     """Return a run of rows for each thread."""
-    edges = np.linspace(0, count, n_threads + 1).astype(int)
+    edges = [count * part // n_threads for part in range(n_threads + 1)]
     return [slice(*pair) for pair in pairwise(edges)]
 
 
