@@ -8,8 +8,9 @@ from typing import Any
 import dask.array as da
 import numpy as np
 from dask.distributed import Client, wait
+from dask_glm import algorithms
 from dask_ml.linear_model import LogisticRegression
-from peers import PEER_GAP, Task
+from peers import PEER_GAP, Task, lbfgs_without_iprint
 from problems import fashion_images, flat, shirts
 from sklearn.linear_model import SGDClassifier
 from timing import duration, header, peak_of, row, seconds
@@ -109,6 +110,7 @@ def streams() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    algorithms.fmin_l_bfgs_b = lbfgs_without_iprint
     streams()
     with tempfile.TemporaryDirectory() as folder:
         out_of_core(Path(folder))

@@ -81,8 +81,8 @@ class Intelex:
         self.coef_, self.intercept_ = weights[..., :-1], weights[..., -1]
 
 
-def _quiet_lbfgs(*arguments: Any, iprint: int, **options: Any) -> Any:
-    """Drop the option that glum still passes, and SciPy no longer takes."""
+def lbfgs_without_iprint(*arguments: Any, iprint: int, **options: Any) -> Any:
+    """Drop the option that glum and dask-ml pass, and SciPy no longer takes."""
     return optimize.fmin_l_bfgs_b(*arguments, **options)
 
 
@@ -161,7 +161,7 @@ class Task(NamedTuple):
         if solver == "glum":
             from glum import GeneralizedLinearRegressor, _solvers
 
-            _solvers.fmin_l_bfgs_b = _quiet_lbfgs
+            _solvers.fmin_l_bfgs_b = lbfgs_without_iprint
             smooth = "irls-ls" if self.X.shape[1] < 2000 else "lbfgs"
             return GeneralizedLinearRegressor(
                 family="binomial",
