@@ -14,6 +14,7 @@ from .plan import Form, Job
 HESSIAN_BYTES = 64e6
 SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
 HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
+WIDEST_STACKED = 128
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
 
 # How many rows an estimate draws.
@@ -24,6 +25,7 @@ FEWEST_ROWS = 1000
 DRAWN_ENTRY_WORK = 10  # copying, centring and weighting
 CANDIDATE_WORK, MOST_CANDIDATES = 50, 50_000  # a row that a block may draw
 ESTIMATE_CALLS_WORK, FACTOR_CALLS_WORK = 5e5, 1e6
+STACKED_CALLS_WORK = 3e5  # less, as no step calls such a factor by itself
 FACTOR_ENTRY_WORK = 20
 FLOAT32_PRODUCTS_A_READ = 25
 FLOAT32_PAYS_PRODUCTS = 1e6
@@ -38,6 +40,7 @@ UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
 FEWEST_PASSES = 4  # on a rung, from which to judge its pace
 STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
+JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
 
 # Working sets.
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
@@ -66,6 +69,11 @@ class Method(NamedTuple):
     is_newton: bool  # whether each class has its own products of all columns
 
 
+def is_stacked(n_blocks: int, width: int) -> bool:
+    """Tell whether these dense blocks are fastest solved together, in one call."""
+    return n_blocks > 1 and 0 < width <= WIDEST_STACKED
+
+
 def _blocks(
     job: Job,
     classes: Classes,
@@ -90,7 +98,9 @@ def _blocks(
     )
     n_rows = min(n, n_rows)
     block_work = n_rows * row_work + CANDIDATE_WORK * min(n, MOST_CANDIDATES)
-    factor_work = factor_products / FLOAT32_PRODUCTS_A_READ + FACTOR_CALLS_WORK
+    in_stack = rank is None and is_stacked(n_blocks, head)
+    factor_work = factor_products / FLOAT32_PRODUCTS_A_READ
+    factor_work += STACKED_CALLS_WORK if in_stack else FACTOR_CALLS_WORK
     factor_work += FACTOR_ENTRY_WORK * head * width
     work = ESTIMATE_CALLS_WORK + n_blocks * block_work + n_factors * factor_work
     price = (1 if head == d else 2) + work / job.step_work
@@ -235,6 +245,8 @@ def rent_for(redundancy: float | None) -> float:
 def is_earned(method: Method, n_passes: int, steps_left: float, rent: float) -> bool:
     """Tell whether to climb to ``method``, after these passes on the present rung."""
     steps_there = STEPS_AFTER_CLIMBING + ESTIMATES_AFTER_CLIMBING * method.price
+    if method.classes is Classes.JOINT:
+        steps_there /= JOINT_HASTE
     return (
         n_passes >= max(FEWEST_PASSES, rent * method.price) and steps_left > steps_there
     )

@@ -72,9 +72,9 @@ class Softmax:
 
     def loss(self, Z: Array, A: Array, y: Array, share: Array) -> Array:
         xp, Z, A = device_of(Z), self._by_model(Z), self._by_model(A)
-        chances = xp.cast(xp.at_labels(A, y), float)
+        chances = xp.at_labels(A, y)
         if xp.least(chances) > LEAST_FLOAT32:
-            return -xp.weighted_sums(xp.log(chances), share)
+            return -xp.weighted_sums(xp.cast(xp.log(chances), float), share)
         gap = xp.max(Z, axis=1) - xp.at_labels(Z, y)
         return xp.weighted_sums(gap - xp.log(xp.max(A, axis=1)), share)
 

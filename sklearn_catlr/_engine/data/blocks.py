@@ -90,6 +90,16 @@ class Block:
     def part(self, start: int, stop: int) -> Block:
         return Block(self.X[start:stop])
 
+    @cached_property
+    def _parts(self) -> dict[tuple[int, int], Block]:
+        return {}
+
+    def kept_part(self, start: int, stop: int) -> Block:
+        """Return the same `part` to each of a search's fits, with all that it knows."""
+        if (start, stop) not in self._parts:
+            self._parts[start, stop] = self.part(start, stop)
+        return self._parts[start, stop]
+
     def astype(self, dtype: DTypeLike) -> Block:
         return self if self.X.dtype == dtype else Block(self.X.astype(dtype))
 
@@ -147,6 +157,17 @@ class Block:
         runs = (slice(i, i + step) for i in range(0, len(self.X), step))
         parts = (weights[:, run] @ np.square(self.X[run], dtype=float) for run in runs)
         return reduce(np.add, parts)
+
+    def _squared_norms(self) -> np.ndarray:
+        X = self.X
+        return np.einsum("ij,ij->i", X, X, dtype=np.float32, casting="unsafe")
+
+    @cached_property
+    def relative_sizes(self) -> np.ndarray:
+        """Each row's squared norm over their mean, or 1 beyond float32's range."""
+        norms = self._squared_norms()
+        mean = norms.mean()
+        return norms / mean if 0 < mean < np.inf else np.ones_like(norms)
 
 
 def _view(
@@ -213,6 +234,10 @@ class SparseBlock(Block):
             weights
         )
 
+    def _squared_norms(self) -> np.ndarray:
+        squared = self._with_values(np.square(self.X.data)).X
+        return squared @ np.ones(squared.shape[1], self.dtype)
+
 
 def as_block(X: np.ndarray | sparse.csr_array) -> Block:
     return SparseBlock(X).part(0, X.shape[0]) if sparse.issparse(X) else Block(X)
@@ -227,7 +252,7 @@ class Rows(NamedTuple):
 
     def part(self, start: int, stop: int) -> Rows:
         y, share = self.y[:, start:stop], self.share[:, start:stop]
-        return Rows(self.X.part(start, stop), y, share)
+        return Rows(self.X.kept_part(start, stop), y, share)
 
     def every(self, stride: int) -> tuple[Rows, int]:
         if stride == 1:

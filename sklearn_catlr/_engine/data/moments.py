@@ -2,7 +2,8 @@
 
 The curvature of moving a group of classes together is ``X.T @ diag(s) @ X`` with
 ``s = share * p * (1 - p)``, where ``p`` is the group's probability. Rows are drawn in
-proportion to ``s``, so those that the model is sure of cost nothing.
+proportion to ``s``, so those that the model is sure of cost nothing, and to their size,
+as a step overshoots along any large row that the sample has missed.
 """
 
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only cost
 FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
 ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
+LEAST_SIZE = 0.2  # of the mean: even a row of zeros has curvature along the intercept
 NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
 LEAST_FLOAT32_SQUARES, LEAST_FLOAT32_VARIANCE = 1e-32, 1e-3  # the second, as a share
 
@@ -94,10 +96,11 @@ def stride_for(n_rows: int, fraction: float) -> int:
     return max(1, int(n_rows / wanted))
 
 
-def _draw(s: Array, fraction: float) -> tuple[np.ndarray, Array]:
+def _draw(s: Array, fraction: float, X: Block | None) -> tuple[np.ndarray, Array]:
     """Pick about ``fraction`` of the rows, alike for each group in ``s``.
 
-    Return them, and each group's unbiased weights on them.
+    Return them, and each group's unbiased weights on them. Given ``X``, its larger
+    rows are the likelier.
     """
     xp = device_of(s)
     if fraction >= 1 or not (totals := xp.fetch(xp.sum(s, axis=1))).any():
@@ -105,6 +108,8 @@ def _draw(s: Array, fraction: float) -> tuple[np.ndarray, Array]:
         return picked, s if len(picked) == s.shape[1] else xp.pick(s, picked, axis=1)
     inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
     scores = xp.fetch(s[0, :] if len(totals) == 1 else xp.put(inverses) @ s)
+    if X is not None:
+        scores = scores * (X.relative_sizes + LEAST_SIZE)
     chances = scores / scores.sum() * max(1, fraction * len(scores))
     chances.clip(0, 1, out=chances)
     # Evenly spaced marks on the running total: no randomness, and little variance.
@@ -137,9 +142,10 @@ def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Mom
     mass, first = np.zeros(k), np.zeros((k, d))
     squares = np.zeros((k, 0 if probes is None else d))
     width = d if probes is None else probes.shape[1]
+    sized = rows.X if width else None  # a diagonal would not repay the pass
     second: np.ndarray = np.zeros((len(pools), d, width), sampling.dtype)
     for number, (pool, pooled) in enumerate(zip(pools, second, strict=True)):
-        picked, weights = _draw(s[pool, :], stride * sampling.fraction)
+        picked, weights = _draw(s[pool, :], stride * sampling.fraction, sized)
         weights = xp.cast(weights, sampling.dtype) * stride
         mass[pool] = xp.fetch(xp.sum(xp.cast(weights, float), axis=1))
         for run, S in centred_rows(rows.X, picked, sampling.of_pool(number), d):
@@ -189,7 +195,7 @@ def joint_moments(
     p = xp.at_least(curvature.probabilities(rows.X), NEGLIGIBLE_CURVATURE**0.5)
     others = _others(p)
     by_row = xp.sum(p * others, axis=0)
-    picked, drawn = _draw(rows.share * by_row, stride * sampling.fraction)
+    picked, drawn = _draw(rows.share * by_row, stride * sampling.fraction, rows.X)
     root = xp.sqrt(stride * drawn / xp.pick(by_row, picked))
     p, others = (
         xp.cast(root * xp.pick(each, picked, axis=1), sampling.dtype)

@@ -54,6 +54,10 @@ class DeviceBlock(Block):
     def squares(self, weights: Array) -> Array:
         return weights @ self.device.square(self.astype(float).X)
 
+    def _squared_norms(self) -> np.ndarray:
+        xp, X = self.device, self.astype(np.float32).X
+        return xp.fetch(xp.vecdot(X, X))
+
     def every(self, stride: int) -> tuple[Block, int]:
         return DeviceBlock(self.X[::stride, :]), stride
 

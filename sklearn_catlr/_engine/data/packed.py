@@ -50,6 +50,9 @@ class PackedBlock(Block):
             times_bytes(row, self._Q, total)
         return sums
 
+    def _squared_norms(self) -> np.ndarray:
+        return Block(self._Q)._squared_norms()
+
 
 class _Loading:
     """Numba is slow to load, so fits go without until they have lost as much time."""

@@ -1,5 +1,7 @@
 """Two ways to invert one group's block of the Hessian, ``curvature + ridge * I``."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import cho_factor, get_blas_funcs, get_lapack_funcs
 from scipy.linalg.lapack import dpotrs
@@ -48,6 +50,27 @@ class DenseBlock:
             scaled[:] = self._trsm(1, factor, half, side=1, lower=1, overwrite_b=1)
         scaled *= self._scale
         return scaled
+
+    def inverse_factor(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return ``R`` and ``scale``, such that ``R * scale`` whitens the block."""
+        (trtri,) = get_lapack_funcs(["trtri"], [self._factor])
+        return np.tril(trtri(self._factor, lower=1)[0]), self._scale
+
+
+class Stack:
+    """Narrow blocks, one for each row, whose own solves would be mostly calls.
+
+    It keeps factors, as a whole inverse in float32 can round to an indefinite one.
+    """
+
+    def __init__(self, blocks: Sequence[DenseBlock]) -> None:
+        inverses = (block.inverse_factor() for block in blocks)
+        self._factors, self._scales = map(np.array, zip(*inverses, strict=True))
+        self.blurred = any(block.blurred for block in blocks)
+
+    def solve(self, rows: np.ndarray) -> np.ndarray:
+        scaled = (rows * self._scales).astype(self._factors.dtype, copy=False)
+        return np.vecmat(np.matvec(self._factors, scaled), self._factors) * self._scales
 
 
 def _leading(sketch: np.ndarray, probes: np.ndarray) -> np.ndarray:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.blocks import ALL
 from ..data.moments import Curvature, Moments, Sampling, with_clusters
+from ..ladder import is_stacked
 from ..objective import Objective
-from .factors import DenseBlock, SketchedBlock, invert
+from .factors import DenseBlock, SketchedBlock, Stack, invert
 
 LEAST_MASS = 1e-30
 CONSTANT_VARIANCE = 1e-24  # of a column's squared mean: float64's rounding, squared
@@ -61,7 +63,7 @@ def ridge_for(objective: Objective, spread: Spread) -> np.ndarray:
 
 class Factor(NamedTuple):
     groups: np.ndarray | slice
-    block: DenseBlock | SketchedBlock
+    block: DenseBlock | SketchedBlock | Stack
     scale: np.ndarray | float  # on each group's solution
 
 
@@ -94,26 +96,45 @@ class Preconditioner:
         """Use these moments in their columns. Overwrites them."""
         self._columns, probes = sampling.columns, sampling.probes
         ridge = np.broadcast_to(self._ridge, self._diagonal.shape)[:, self._columns]
-        mass, diagonal = np.maximum(moments.mass, LEAST_MASS), self.spread.diagonal
+        mass = np.maximum(moments.mass, LEAST_MASS)
         offsets = moments.first / np.sqrt(mass)[:, None] * self._fit_intercept
         offsets = offsets.astype(sampling.dtype)
         for g, second in enumerate(moments.second):
             own = offsets if sampling.shared else offsets[g : g + 1]
             second -= own.T.dot(own if probes is None else own @ probes)
-            if not sampling.shared:
-                block = invert(second, probes, diagonal[g], self._moves[g] * ridge[g])
-                self._factors.append(Factor(slice(g, g + 1), block, 1.0))
         if sampling.shared:
-            masses = self.spread.mass[:, None] / self._moves
-            pooled, least_ridge = diagonal.sum(axis=0), ridge.min(axis=0)
-            for band in _bands(masses[:, 0]):
-                typical = np.sqrt(masses[band].min() * masses[band].max())
-                part = float(typical / mass.sum())
-                block = invert(part * second, probes, part * pooled, least_ridge)
-                # Halfway, as the penalty's part of the block does not go by the mass.
-                scale = np.sqrt(typical / masses[band]) / self._moves[band]
-                self._factors.append(Factor(band, block, scale))
+            self._add_shared(moments.second[0], mass.sum(), probes, ridge.min(axis=0))
+        else:
+            self._add_own(moments.second, probes, self._moves * ridge)
         self.blurred = any(factor.block.blurred for factor in self._factors)
+
+    def _add_own(
+        self, seconds: np.ndarray, probes: np.ndarray | None, ridges: np.ndarray
+    ) -> None:
+        if probes is None and is_stacked(*ridges.shape):
+            stack = Stack(list(map(DenseBlock, seconds, ridges, strict=True)))
+            self._factors.append(Factor(ALL, stack, 1.0))
+            return
+        for g, second in enumerate(seconds):
+            block = invert(second, probes, self.spread.diagonal[g], ridges[g])
+            self._factors.append(Factor(slice(g, g + 1), block, 1.0))
+
+    def _add_shared(
+        self,
+        second: np.ndarray,
+        total_mass: float,
+        probes: np.ndarray | None,
+        ridge: np.ndarray,
+    ) -> None:
+        masses = self.spread.mass[:, None] / self._moves
+        pooled = self.spread.diagonal.sum(axis=0)
+        for band in _bands(masses[:, 0]):
+            typical = np.sqrt(masses[band].min() * masses[band].max())
+            part = float(typical / total_mass)
+            block = invert(part * second, probes, part * pooled, ridge)
+            # Halfway, as the penalty's part of the block does not go by the mass.
+            scale = np.sqrt(typical / masses[band]) / self._moves[band]
+            self._factors.append(Factor(band, block, scale))
 
     def _solve(self, dw: np.ndarray) -> np.ndarray:
         """Overwrite ``dw`` with its solution."""

@@ -18,7 +18,9 @@ from .preconditioner import LEAST_MASS, Spread
 from .quadratic import Quadratic
 from .schedule import Schedule
 
-NEAR_THRESHOLD = 0.7  # a weight whose slope is this share of it may soon leave zero
+# A weight may soon leave zero if its slope is within a margin of the threshold.
+NARROWEST_MARGIN, WIDEST_MARGIN = 0.02, 0.3  # as shares of the threshold
+MARGIN_AN_IMBALANCE = 0.5
 LEAST_SAMPLED = 0.3  # of a column's curvature: a sample can miss its few rows
 FIRMNESS = 1e-3  # of the diagonal: well above float32's rounding
 LEAST_VARIANCE = 1e-30  # of a column's squared mean
@@ -30,6 +32,12 @@ Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
 def _top(ranks: np.ndarray, count: int) -> np.ndarray:
     """Return the places of the highest ranks along the last axis, in order."""
     return np.sort(np.argpartition(-ranks, count - 1)[..., :count])
+
+
+def _margin(is_used: np.ndarray, pulls: np.ndarray) -> float:
+    """Return how far slopes may yet move, going by the most unbalanced one."""
+    imbalance = max(pulls.max() - 1, 1 - pulls[is_used].min(initial=1))
+    return np.clip(MARGIN_AN_IMBALANCE * imbalance, NARROWEST_MARGIN, WIDEST_MARGIN)
 
 
 def _firm_up(hessian: np.ndarray, columns: np.ndarray, n_classes: int) -> None:
@@ -102,11 +110,10 @@ class WorkingSet:
             is_too_wide = old.head > widest_block(1, float32=False)
             self._float32 &= not old.blurred or is_too_wide
             del old
-        ranks = np.where(weights[:, :-1] != 0, np.inf, pulls)
-        places, blocks, diagonal = self._estimate(objective, weights, ranks)
+        places, blocks, diagonal = self._estimate(objective, weights, pulls)
         if self._float32 and not np.isfinite(diagonal).all():
             self._float32 = False
-            places, blocks, diagonal = self._estimate(objective, weights, ranks)
+            places, blocks, diagonal = self._estimate(objective, weights, pulls)
         if not np.isfinite(diagonal).all():
             raise FloatingPointError
         ridge = np.full(weights.shape, LEAST_MASS)
@@ -116,11 +123,13 @@ class WorkingSet:
         self.schedule.renewed(cost)
 
     def _estimate(
-        self, objective: Objective, weights: np.ndarray, ranks: np.ndarray
+        self, objective: Objective, weights: np.ndarray, pulls: np.ndarray
     ) -> Estimate:
-        job, k = objective.data.job, len(weights)
-        n_used = np.isinf(ranks).sum(axis=1)
-        n_near = (ranks > NEAR_THRESHOLD).sum(axis=1)
+        job, k, is_used = objective.data.job, len(weights), weights[:, :-1] != 0
+        # A search's next fit has other slopes, and should find its weights here too.
+        margin = WIDEST_MARGIN if self._is_shared else _margin(is_used, pulls)
+        ranks = np.where(is_used, np.inf, pulls)
+        n_used, n_near = is_used.sum(axis=1), (ranks > 1 - margin).sum(axis=1)
         # Most of the weights that are pulled now will not be once a few have moved.
         widths = n_near.clip(1, np.maximum(2 * n_used, n_used + self._first_width))
         n_moving = int(widths.max())

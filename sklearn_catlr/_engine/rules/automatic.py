@@ -26,6 +26,7 @@ class Automatic(ABC):
 
     steps_per_report = 1
     _direction: np.ndarray | None = None  # until one is needed
+    _least_cost = np.inf
     _estimated_gap: float  # what the latest direction promised
 
     def __init__(
@@ -82,7 +83,9 @@ class Automatic(ABC):
         try:
             if np.isnan(self._point.cost):
                 self._begin()
-            cost, stop = self._point.cost, self._step()
+            # Every step descends, also where float32's rounding of the cost hides it.
+            cost = self._least_cost = min(self._point.cost, self._least_cost)
+            stop = self._step()
         except FloatingPointError:
             cost, stop = np.nan, Stop.NOT_FINITE
         return np.array([[cost]]), stop

@@ -14,7 +14,7 @@ SAFETY = 20  # sound Hessians were seen to understate the gap by up to 7 times
 SMALL_JOB_SAFETY = 1e5
 UNBOUNDED_SAFETY = 2e6  # with no penalty there is no bound, so go on to near rounding
 NEARBY = 1e3  # tolerances: a Hessian from further up the slope proves nothing
-PACE_STEPS = 6  # the latest, which tell how fast the descent is going
+PACE_STEPS = 12  # the latest, which tell how fast the descent is going
 IDLE_STEPS = 100  # so many that gain nothing end a descent
 SETTLED = (1e-4, 1e-6, 1e-8, 1e-10, 1e-12)  # shares of the cost still to gain
 
