@@ -63,10 +63,13 @@ def sweep(
 
 @_compiled
 def bytes_times(Q: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
-    """Set ``out`` to ``Q @ w``. Four rows share each reading of ``w``."""
-    last = len(Q) - 1
-    for i in range(0, len(Q), 4):
-        b, c, d = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    """Set ``out`` to ``Q @ w``. Four rows share each reading of ``w``.
+
+    They are a quarter of ``Q`` apart: reading neighbours in turn defeats prefetching.
+    """
+    last, gap = len(Q) - 1, (len(Q) + 3) // 4
+    for i in range(gap):
+        b, c, d = min(i + gap, last), min(i + 2 * gap, last), min(i + 3 * gap, last)
         A, B, C, D = Q[i], Q[b], Q[c], Q[d]
         sum_a = sum_b = sum_c = sum_d = 0.0
         for j in range(len(w)):
