@@ -18,6 +18,7 @@ ALL = slice(None)
 FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
 THIN_OUTPUTS, LONG_SUM = 60, 64  # such a product is faster with X as the left factor
 FEW_SPARSE_OUTPUTS = 4  # SciPy takes this many one by one as fast as together
+TRANSPOSING = 1.6  # a number, in the time of multiplying a stored entry
 FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
 WIDE_ROW, GLIMPSED, PICKING_READS = 1000, 16, 30
 GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
@@ -29,7 +30,9 @@ def _with_rows(a: np.ndarray, X: np.ndarray | sparse.sparray) -> np.ndarray:
     """Return ``a @ X.T``."""
     if isinstance(X, np.ndarray):
         return product(a, X.T)
-    if len(a) > FEW_SPARSE_OUTPUTS:
+    # Together, the outputs must be transposed, which is most of the work if X is wide.
+    together = FEW_SPARSE_OUTPUTS * X.size + TRANSPOSING * len(a) * sum(X.shape)
+    if together < len(a) * X.size:
         return np.ascontiguousarray((X @ a.T).T)
     return np.array([X @ row for row in a])
 
