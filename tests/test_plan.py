@@ -38,8 +38,9 @@ def test_the_space_of_a_fixed_rate(job, n_steps, space):
 
 
 def test_the_space_and_the_threads_of_an_automatic_fit():
-    assert plan.automatic_space(CATS) is Space.ROW_BASIS
-    assert plan.automatic_space(SHIRTS) is plan.automatic_space(WORDS) is Space.FEATURES
+    assert plan.automatic_space(CATS, 3000) is Space.ROW_BASIS
+    assert plan.automatic_space(SHIRTS, 160) is Space.FEATURES
+    assert plan.automatic_space(WORDS, 600) is Space.FEATURES
     assert plan.useful_threads(dense(1000, 100)) == 1 < plan.useful_threads(SHIRTS)
 
 

@@ -47,7 +47,8 @@ PASSES_A_FIT = 15  # of an automatic one, at the least
 SMALL_GRAM, LARGEST_BASIS = 1000, 3500  # in rows
 BASIS_PRODUCTS_A_READ = 20
 SPARSE_GRAM_WORK = 2  # for each stored entry and each row
-STEPS_A_FIT = 70  # on wide data, with its estimates of the Hessian counted as steps
+# The steps of a fit on wide data, with its estimates of the Hessian counted as such.
+STEPS_AT_UNIT_SIZE, STEPS_POWER, MOST_STEPS = 22, 1 / 3, 70
 
 # A search's batches of fixed-rate models.
 BATCH_BYTES = 64e6
@@ -97,6 +98,7 @@ class Job(NamedTuple):
     fortran: bool = False
     is_uint8: bool = False
     is_packed: bool = False  # the products read bytes
+    in_row_basis: bool = False  # and so X is triangular
 
     @property
     def pass_work(self) -> float:
@@ -214,8 +216,12 @@ def most_sparse_entries(job: Job) -> float:
     return (job.step_work / SPARSE_MARGIN - empty) / an_entry
 
 
-def automatic_space(job: Job, n_fits: int = 1) -> Space:
-    """Return where this many fits cost least, with the making of a basis included."""
+def automatic_space(job: Job, row_size: float, n_fits: int = 1) -> Space:
+    """Return where this many fits cost least, with the making of a basis included.
+
+    ``row_size`` is a row's squared norm over ``alpha``. The more that the penalty
+    outweighs the rows, the fewer steps there are to repay a basis.
+    """
     n = job.n_samples
     if not job.is_in_memory or n > min(job.n_features, LARGEST_BASIS):
         return Space.FEATURES
@@ -225,7 +231,9 @@ def automatic_space(job: Job, n_fits: int = 1) -> Space:
     setup = (
         GRAM_FIXED_WORK + gram + n * n * (n / BASIS_PRODUCTS_A_READ + GRAM_ENTRY_WORK)
     )
-    saved = n_fits * STEPS_A_FIT * (job.step_work - job.as_dense(n).step_work)
+    n_steps = STEPS_AT_UNIT_SIZE * (row_size / job.n_outputs) ** STEPS_POWER
+    n_steps = n_fits * min(MOST_STEPS, n_steps)
+    saved = n_steps * (job.step_work - job.as_dense(n).step_work)
     return Space.ROW_BASIS if saved > setup else Space.FEATURES
 
 

@@ -164,7 +164,9 @@ class Data(ABC):
             _overlaps, self._rough_stride, means, np.where(units > 0, units, 1)
         )
         total, n_pairs = self._sum(term, self.job.n_samples)[0]
-        return total / n_pairs / np.count_nonzero(units) if total > 0 else np.inf
+        shown = total / n_pairs / np.count_nonzero(units) if total > 0 else np.inf
+        # A triangle's last columns are nearly empty, and dilute the others' likeness.
+        return shown**2 if self.job.in_row_basis else shown
 
     def survives_float32(self) -> bool:
         """Tell whether rounding leaves every column's variation whole."""

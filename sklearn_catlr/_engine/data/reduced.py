@@ -5,7 +5,7 @@ from scipy import sparse
 
 from .. import plan
 from ..memo import Memo
-from .blocks import Block, as_block
+from .blocks import Block, as_block, glimpse
 from .mostly_zeros import as_sparse
 from .packed import packed
 from .row_basis import RowBasis
@@ -38,16 +38,24 @@ class Reduced:
                 self.job = self.job.as_dense(self.job.n_features)
                 stored: sparse.csr_array = self.X.X
                 self.X = Block(stored.toarray())
-        space = plan.automatic_space(self.job, n_fits)
-        if least_alpha is not None and space is plan.Space.ROW_BASIS:
+        if least_alpha is not None and self._repays_basis(least_alpha, n_fits):
             self._basis = RowBasis.of(self.X.X, least_alpha, memo)
         if self._basis:
             self.job = job.as_dense(job.n_samples)._replace(
-                itemsize=8, fortran=True, is_uint8=False
+                itemsize=8, fortran=True, is_uint8=False, in_row_basis=True
             )
             self.X = Block(self._basis.square)
         elif in_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
             self.job, self.X = self.job._replace(is_packed=True), in_bytes
+
+    def _repays_basis(self, alpha: float, n_fits: int) -> bool:
+        X, job = self.X.X, self.job
+        if job.n_samples > job.n_features:
+            return False
+        entries = glimpse(np.atleast_2d(X.data) if sparse.issparse(X) else X)
+        mean_square = np.square(entries, dtype=float).sum() / max(1, entries.size)
+        row_size = mean_square * job.n_stored / job.n_samples / alpha
+        return plan.automatic_space(job, row_size, n_fits) is plan.Space.ROW_BASIS
 
     def _drop_zeros(self) -> None:
         X = as_sparse(self.X.X, plan.most_sparse_entries(self.job))
