@@ -45,9 +45,11 @@ class Curvature(NamedTuple):
         if not damping:
             return p
         # A logarithmic barrier's curvature, which lets a wide margin change by more.
-        if len(self.weights) > 1:
-            return p + damping / (1 + (xp.max(Z, axis=0) - Z) ** 2) * (1 - p)
-        return xp.minimum(p, 1 - p) + damping / (1 + Z**2)
+        if len(self.weights) == 1:
+            return xp.minimum(p, 1 - p) + damping / (1 + Z**2)
+        n_rivals = len(self.weights) - 1
+        p += damping / n_rivals**0.5 / (1 + (xp.max(Z, axis=0) - Z) ** 2)
+        return p / xp.sum(p, axis=0)  # or a cluster's probability could pass 1
 
     def of(self, rows: Rows) -> Array:
         """Return each group's curvature at each row."""

@@ -4,9 +4,8 @@ import numpy as np
 
 from ..ladder import Method, is_earned
 
-CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate, then damping
-FIRST_DAMPING, LAST_DAMPING = 1e-3, 1e-9  # relative to the cost
-DAMPING_GROWTH, DAMPING_DECAY, MOST_DAMPING = 10, 0.2, 0.1
+CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate
+DAMPING_A_GAP, MOST_DAMPING = 10, 0.1
 OUTDATING_GAIN = 0.05  # of the cost
 DIAGONAL_GAIN = 0.5  # a diagonal is so rough that it ages slowly
 STEPS_A_PRICE = 0.5  # an estimate serves at least this long
@@ -65,10 +64,13 @@ class Schedule:
         self.is_stale = is_outdated
 
     def after_step(
-        self, length: float, n_passes: int, cost: float, steps_left: float
+        self, length: float, n_passes: int, cost: float, gap: float, steps_left: float
     ) -> None:
         """Judge a step of this length, and settle what the next estimate will be."""
         self._age += 1
+        # Rows that the model is sure of have no curvature, yet bar a long step. As in
+        # an interior-point method, they get some, which fades with the gap.
+        self.damping = min(DAMPING_A_GAP * max(gap, 0), cost, MOST_DAMPING)
         if not self._is_borrowed:
             self._gained = self._cost_then - cost
         self._passes_on_rung += n_passes
@@ -83,14 +85,7 @@ class Schedule:
         if any(earned):
             for _ in range(sum(earned)):
                 self.climb()
-        elif length < CRIPPLED_STEP and self.is_newton:
-            # Rows that the model is sure of have no curvature, yet bar a long step.
-            if self._age == 1:
-                raised = max(DAMPING_GROWTH * self.damping, FIRST_DAMPING * cost)
-                self.damping = min(raised, MOST_DAMPING)
-        elif self.damping and paid_off:
-            self.damping *= DAMPING_DECAY if self.damping > LAST_DAMPING * cost else 0
-        else:
+        elif length >= CRIPPLED_STEP or not self.is_newton:
             is_diagonal = not self.method.head or self.method.rank == 0
             gain = DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN
             price = self.method.price + (0 if self.is_newton else RELEARNING_STEPS)

@@ -143,9 +143,10 @@ class Automatic(ABC):
             if needs_proof or self._estimated_gap < reach:
                 self._go_on_in_float64()
                 excess = self._excess()
-        point, steps_left = self._point, stopping.steps_left(excess)
-        schedule.after_step(found.length, found.n_passes, point.cost, steps_left)
-        stop = stopping.after_step(point, schedule, self._estimated_gap, excess <= 1)
+        point, gap = self._point, self._estimated_gap
+        steps_left = stopping.steps_left(excess)
+        schedule.after_step(found.length, found.n_passes, point.cost, gap, steps_left)
+        stop = stopping.after_step(point, schedule, gap, excess <= 1)
         if excess <= 1 and stop is None:  # only a fresh estimate can confirm it
             schedule.discard()
         return stop
