@@ -22,7 +22,10 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine import ladder, plan
+from sklearn_catlr._engine.data.blocks import Block, Rows
+from sklearn_catlr._engine.data.moments import Curvature
 from sklearn_catlr._engine.hessian import estimate
+from sklearn_catlr._engine.links import Softmax
 from sklearn_catlr._engine.objective import Objective
 from sklearn_catlr._engine.rules import stopping
 from sklearn_catlr._engine.rules.quasi_newton import QuasiNewton
@@ -198,6 +201,20 @@ def test_results_are_deterministic_and_the_loss_falls():
     assert_array_equal(first.coef_, second.coef_)
     assert first.loss_curve_[0] == pytest.approx(np.log(4))
     assert (np.diff(first.loss_curve_) <= 1e-12).all()
+
+
+def test_rounding_in_float32_never_shows_as_a_rise_of_the_loss():
+    X, y = table(900, 1500)
+    curve = GDLogisticRegression(alpha=0.01).fit(X, y).loss_curve_
+    assert (np.diff(curve) <= 0).all()
+
+
+def test_damping_leaves_every_cluster_of_classes_some_curvature():
+    X, y = table(50, 3, 30)
+    clusters = (np.arange(30) < 25)[None].astype(float)
+    curvature = Curvature(Softmax(30), np.full((30, 4), 1e-3), clusters, 0.1, float)
+    by_row = curvature.of(Rows(Block(X), y[None], np.ones((1, 50))))
+    assert_allclose(by_row[-1], 25 / 30 * 5 / 30)
 
 
 def with_codes(n, d, k):

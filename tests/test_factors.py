@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from test_fixed_rate import peak_memory
 
-from sklearn_catlr._engine.hessian.factors import DenseBlock
+from sklearn_catlr._engine.hessian.factors import DenseBlock, Stack
 from sklearn_catlr._engine.hessian.quadratic import Face, Quadratic
 
 
@@ -20,6 +20,16 @@ def test_a_block_that_is_not_quite_positive_changes_only_on_its_diagonal(order):
     added = (slope - block @ step) / step
     assert_allclose(added, added[0], rtol=1e-6)
     assert 0.001 < added[0] < 0.1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_stack_solves_each_row_by_its_own_block(dtype):
+    units, ridge = np.logspace(-6, 6, 20), np.full(20, 1e-13)
+    blocks = [correlations(20, n) * np.outer(units, units) for n in (40, 60, 80)]
+    slopes = np.random.default_rng(1).normal(size=(3, 20)) * units
+    stack = Stack([DenseBlock(block.astype(dtype), ridge) for block in blocks])
+    met = np.matvec(blocks + np.diag(ridge), stack.solve(slopes))
+    assert_allclose(met / units, slopes / units, atol=1e3 * np.finfo(dtype).eps)
 
 
 def test_the_free_weights_are_factored_in_one_copy_of_their_block():

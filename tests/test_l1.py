@@ -147,6 +147,13 @@ def test_families_of_classes_on_tall_rows_take_few_steps():
     assert steepest_slope(weights_of(model), X, y, np.ones(len(y)), 1, 1) < 1e-3
 
 
+def test_classes_are_coupled_before_their_own_blocks_have_crawled_for_long():
+    X, y = load_digits(return_X_y=True)
+    model = GDLogisticRegression(alpha=10, l1_ratio=1).fit(X, y)
+    assert model.n_iter_ < 30
+    assert steepest_slope(weights_of(model), X, y, np.ones(len(y)), 10, 1) < 1e-3
+
+
 @given(seeds, st.integers(3, 8), st.sampled_from([1, 0.9, 0.1]))
 def test_the_shift_of_all_classes_is_the_cheapest(seed, k, l1_ratio):
     rng = np.random.default_rng(seed)

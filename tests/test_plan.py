@@ -2,11 +2,13 @@
 
 import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 from reference import table
 from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.preprocessing import scale
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
@@ -42,6 +44,15 @@ def test_the_space_and_the_threads_of_an_automatic_fit():
     assert plan.automatic_space(SHIRTS, 160) is Space.FEATURES
     assert plan.automatic_space(WORDS, 600) is Space.FEATURES
     assert plan.useful_threads(dense(1000, 100)) == 1 < plan.useful_threads(SHIRTS)
+
+
+def test_a_basis_is_not_made_for_the_few_steps_of_a_strong_penalty():
+    X, y = table(600, 3000)
+    widths = [
+        set(propagations(partial(GDLogisticRegression(alpha=alpha).fit, X, y)))
+        for alpha in (1, 1e5)
+    ]
+    assert widths == [{601}, {3001}]
 
 
 def first_method(job, redundancy):
@@ -94,11 +105,27 @@ def clusters():
     return 10 * (centres + rng.normal(size=(3000, 30))), y
 
 
+def standardised_digits():
+    """A pixel that is seldom set becomes huge, and so do the few rows that have it."""
+    X, y = load_digits(return_X_y=True)
+    return scale(X), y
+
+
+def far_apart():
+    """Large units and few rows, so that the model is soon sure of nearly all."""
+    rng, y = np.random.default_rng(0), np.arange(500) % 50
+    X = rng.normal(size=(500, 600)) + 0.3 * rng.normal(size=(50, 600))[y]
+    rotation = np.linalg.qr(rng.normal(size=(600, 600)))[0]
+    return 100 * X / np.arange(1, 601) ** 0.4 @ rotation, y
+
+
 @pytest.mark.parametrize(
     ("problem", "most"),
     [
         (lambda: load_breast_cancer(return_X_y=True), 12),
-        (lambda: load_digits(return_X_y=True), 70),
+        (lambda: load_digits(return_X_y=True), 60),
+        (standardised_digits, 48),
+        (far_apart, 90),
         (lambda: table(5000, 40), 12),
         (lambda: table(50, 3000), 15),
         (clusters, 60),

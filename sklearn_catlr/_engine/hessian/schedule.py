@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..ladder import Method, is_earned
+from ..ladder import SMALL_JOB_PRICE, Method, is_earned
 
 CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate
 DAMPING_A_GAP, MOST_DAMPING = 10, 0.1
@@ -22,7 +22,7 @@ class Schedule:
         self.ladder, self._rung, self._rent = ladder, rung, rent
         self.damping = self._damping_used = 0.0  # curvature added to every row
         self._age, self._cost_then, self._gained = 0, np.inf, 0.0
-        self._passes_on_rung = 0
+        self._passes_on_rung, self._needs_damping = 0, False
         self.is_stale, self._is_borrowed = True, False
 
     @property
@@ -70,7 +70,10 @@ class Schedule:
         self._age += 1
         # Rows that the model is sure of have no curvature, yet bar a long step. As in
         # an interior-point method, they get some, which fades with the gap.
-        self.damping = min(DAMPING_A_GAP * max(gap, 0), cost, MOST_DAMPING)
+        # Where a new estimate is nearly free, that can wait until a step is cut.
+        self._needs_damping |= length < 1 or self.method.price > SMALL_JOB_PRICE
+        if self._needs_damping:
+            self.damping = min(DAMPING_A_GAP * max(gap, 0), cost, MOST_DAMPING)
         if not self._is_borrowed:
             self._gained = self._cost_then - cost
         self._passes_on_rung += n_passes
