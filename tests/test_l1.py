@@ -34,6 +34,7 @@ import sklearn_catlr
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import ladder, plan
 from sklearn_catlr._engine.data import packed
+from sklearn_catlr._engine.hessian import working_set
 from sklearn_catlr._engine.hessian.working_set import WorkingSet
 from sklearn_catlr._engine.penalty import ElasticNet
 from sklearn_catlr.io import load_model, save_model
@@ -152,6 +153,14 @@ def test_classes_are_coupled_before_their_own_blocks_have_crawled_for_long():
     model = GDLogisticRegression(alpha=10, l1_ratio=1).fit(X, y)
     assert model.n_iter_ < 30
     assert steepest_slope(weights_of(model), X, y, np.ones(len(y)), 10, 1) < 1e-3
+
+
+def test_the_working_set_closes_in_on_the_weights_that_are_not_zero():
+    X, y = load_digits(return_X_y=True)
+    with patch.object(working_set, "Quadratic", wraps=working_set.Quadratic) as made:
+        model = GDLogisticRegression(alpha=10, l1_ratio=1).fit(X, y)
+    _, last_diagonal = made.call_args.args
+    assert last_diagonal.size < 1.15 * np.count_nonzero(weights_of(model))
 
 
 @given(seeds, st.integers(3, 8), st.sampled_from([1, 0.9, 0.1]))

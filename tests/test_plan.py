@@ -111,6 +111,15 @@ def standardised_digits():
     return scale(X), y
 
 
+def uneven_rows():
+    """Correlated columns, in rows of which a few are tens of times the rest."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 100)) / np.arange(1, 101)
+    X = X @ np.linalg.qr(rng.normal(size=(100, 100)))[0]
+    X *= rng.lognormal(0, 1, (12_000, 1))
+    return X, (X @ rng.normal(size=100) + 5 * rng.logistic(size=12_000) > 0)
+
+
 def far_apart():
     """Large units and few rows, so that the model is soon sure of nearly all."""
     rng, y = np.random.default_rng(0), np.arange(500) % 50
@@ -125,6 +134,7 @@ def far_apart():
         (lambda: load_breast_cancer(return_X_y=True), 12),
         (lambda: load_digits(return_X_y=True), 60),
         (standardised_digits, 48),
+        (uneven_rows, 14),
         (far_apart, 90),
         (lambda: table(5000, 40), 12),
         (lambda: table(50, 3000), 15),

@@ -161,16 +161,11 @@ class Block:
         parts = (weights[:, run] @ np.square(self.X[run], dtype=float) for run in runs)
         return reduce(np.add, parts)
 
-    def _squared_norms(self) -> np.ndarray:
+    @cached_property
+    def squared_norms(self) -> np.ndarray:
+        """Each row's, roughly."""
         X = self.X
         return np.einsum("ij,ij->i", X, X, dtype=np.float32, casting="unsafe")
-
-    @cached_property
-    def relative_sizes(self) -> np.ndarray:
-        """Each row's squared norm over their mean, or 1 beyond float32's range."""
-        norms = self._squared_norms()
-        mean = norms.mean()
-        return norms / mean if 0 < mean < np.inf else np.ones_like(norms)
 
 
 def _view(
@@ -237,7 +232,8 @@ class SparseBlock(Block):
             weights
         )
 
-    def _squared_norms(self) -> np.ndarray:
+    @cached_property
+    def squared_norms(self) -> np.ndarray:
         squared = self._with_values(np.square(self.X.data)).X
         return squared @ np.ones(squared.shape[1], self.dtype)
 

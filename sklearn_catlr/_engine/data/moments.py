@@ -2,8 +2,8 @@
 
 The curvature of moving a group of classes together is ``X.T @ diag(s) @ X`` with
 ``s = share * p * (1 - p)``, where ``p`` is the group's probability. Rows are drawn in
-proportion to ``s``, so those that the model is sure of cost nothing, and to their size,
-as a step overshoots along any large row that the sample has missed.
+proportion to ``s``, so those that the model is sure of cost nothing. Large rows are
+drawn more often still, as a step overshoots along any that the sample has missed.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,6 @@ CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only cost
 FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
 ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
-LEAST_SIZE = 0.2  # of the mean: even a row of zeros has curvature along the intercept
 NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
 LEAST_FLOAT32_SQUARES, LEAST_FLOAT32_VARIANCE = 1e-32, 1e-3  # the second, as a share
 
@@ -110,9 +109,11 @@ def _draw(s: Array, fraction: float, X: Block | None) -> tuple[np.ndarray, Array
         return picked, s if len(picked) == s.shape[1] else xp.pick(s, picked, axis=1)
     inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
     scores = xp.fetch(s[0, :] if len(totals) == 1 else xp.put(inverses) @ s)
+    chances = scores / scores.sum()
     if X is not None:
-        scores = scores * (X.relative_sizes + LEAST_SIZE)
-    chances = scores / scores.sum() * max(1, fraction * len(scores))
+        by_size = chances * X.squared_norms
+        chances = np.fmax(chances, by_size / by_size.sum())  # past any that overflow
+    chances *= max(1, fraction * len(scores))
     chances.clip(0, 1, out=chances)
     # Evenly spaced marks on the running total: no randomness, and little variance.
     marks = np.append(0.5, chances).cumsum().astype(np.intp)

@@ -1,6 +1,7 @@
 """Rows that another array library holds, as on a GPU. Only their sums leave it."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -54,7 +55,8 @@ class DeviceBlock(Block):
     def squares(self, weights: Array) -> Array:
         return weights @ self.device.square(self.astype(float).X)
 
-    def _squared_norms(self) -> np.ndarray:
+    @cached_property
+    def squared_norms(self) -> np.ndarray:
         xp, X = self.device, self.astype(np.float32).X
         return xp.fetch(xp.vecdot(X, X))
 

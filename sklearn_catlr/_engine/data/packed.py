@@ -1,6 +1,7 @@
 """Pixels held as bytes, of which a pass reads an eighth as much as of floats."""
 
 import sys
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -50,8 +51,9 @@ class PackedBlock(Block):
             times_bytes(row, self._Q, total)
         return sums
 
-    def _squared_norms(self) -> np.ndarray:
-        return Block(self._Q)._squared_norms()
+    @cached_property
+    def squared_norms(self) -> np.ndarray:
+        return Block(self._Q).squared_norms / self._divisor**2
 
 
 class _Loading:
