@@ -82,13 +82,13 @@ def bytes_times(Q: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
 
 @_compiled
 def times_bytes(r: np.ndarray, Q: np.ndarray, out: np.ndarray) -> None:
-    """Add ``r @ Q`` to ``out``. Four rows share each writing of it."""
-    whole = len(Q) - len(Q) % 4
-    for i in range(0, whole, 4):
-        A, B, C, D = Q[i], Q[i + 1], Q[i + 2], Q[i + 3]
-        a, b, c, d = r[i], r[i + 1], r[i + 2], r[i + 3]
+    """Add ``r @ Q`` to ``out``. Four rows, as far apart, share each writing of it."""
+    gap = len(Q) // 4
+    for i in range(gap):
+        A, B, C, D = Q[i], Q[i + gap], Q[i + 2 * gap], Q[i + 3 * gap]
+        a, b, c, d = r[i], r[i + gap], r[i + 2 * gap], r[i + 3 * gap]
         for j in range(len(out)):
             out[j] += a * A[j] + b * B[j] + c * C[j] + d * D[j]
-    for i in range(whole, len(Q)):
+    for i in range(4 * gap, len(Q)):
         for j in range(len(out)):
             out[j] += r[i] * Q[i, j]

@@ -39,7 +39,7 @@ FORTRAN_PACKING = 2  # times as much
 CAST_WORK = 1.5  # of an entry that is stored as a byte, to a float for BLAS
 CACHED_BYTES = 16e6  # of floats, which are then read as fast as bytes are converted
 NARROWEST_BYTES = 48  # columns: a shorter row does not fill the vector registers
-BYTE_BLOCK_BYTES = 1_600_000
+BYTE_BLOCK_BYTES = 16_000_000  # they come from memory as fast as they are converted
 NUMBA_LOADING_WORK = 2.5e9
 PASSES_A_FIT = 15  # of an automatic one, at the least
 
