@@ -8,10 +8,10 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_score
 from sklearn.preprocessing import normalize
 
-from sklearn_catlr import GDLogisticRegressionCV
+from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 
 
 def normalised_wine():
@@ -60,6 +60,51 @@ def test_the_units_do_not_matter(form, factor):
         for search in [GDLogisticRegressionCV().fit(scaled[:200], y[:200])]
     ]
     assert losses[1] == pytest.approx(losses[0], rel=0.01)
+
+
+def beside_large_noise(n_small):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    units = np.repeat([1, 0.01, 1000], [2, n_small, 30])
+    X = units * rng.normal(size=(200, len(units)))
+    X[:, :2] += 2 * y[:, None]
+    return X, y
+
+
+def between_large_columns():
+    """Only the differences between the columns tell anything."""
+    X, y = table(200, 2)
+    return np.pad(X, ((0, 0), (0, 1))) + np.linspace(0, 1e5, 200)[:, None], y
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize(
+    "problem",
+    [beside_large_noise(0), beside_large_noise(600), between_large_columns()],
+)
+def test_large_useless_columns_do_not_hide_small_useful_ones(problem, l1_ratio):
+    search = GDLogisticRegressionCV(l1_ratios=[l1_ratio]).fit(*problem)
+    untuned = GDLogisticRegression(alpha=5, l1_ratio=l1_ratio)
+    scores = cross_val_score(untuned, *problem, scoring="neg_log_loss")
+    assert -search.best_score_ < -1.02 * scores.mean() < 0.6
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("weight", [1e-4, 1e4])
+def test_alpha_follows_the_units_of_the_sample_weights(weight, l1_ratio):
+    X, y = table(200, 40)
+    search = GDLogisticRegressionCV(l1_ratios=[l1_ratio])
+    expected = weight * search.fit(X, y).cv_results_["param_alpha"]
+    search.fit(X, y, np.full(200, weight))
+    assert_allclose(search.cv_results_["param_alpha"], expected)
+
+
+def test_many_copies_of_each_row_give_the_model_of_one():
+    (X, y), rows = table(100, 20), np.arange(100).repeat(300)
+    folds = np.arange(100) % 5
+    once = GDLogisticRegressionCV(cv=PredefinedSplit(folds)).fit(X, y)
+    often = GDLogisticRegressionCV(cv=PredefinedSplit(folds[rows]))
+    often.fit(X[rows], y[rows])
+    assert often.best_score_ == pytest.approx(once.best_score_, rel=0.02)
 
 
 def test_labels_that_are_noise_get_a_strong_penalty():

@@ -14,8 +14,9 @@ from .paths import Lane, fold_shares, path_tasks, reduced_rows
 from .progress import SearchProgress
 from .results import Params, Results
 from .running import results_of
+from .scale import scale_of
 from .scoring import HeldOut, Scores
-from .walk import Outcome, scale_of, walk
+from .walk import Outcome, walk
 
 Chooser = Callable[[list[str]], str]  # of the scores' names, the one that counts
 

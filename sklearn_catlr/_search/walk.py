@@ -1,23 +1,14 @@
 """Finding the alphas worth trying: from the data's scale, until the loss has turned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.data.base import CONSTANT_VARIANCE
-from .._engine.threads import hold_blas
-from .fits import Setting
-from .folds import Fold
+from .scale import Scale
 
-RIDGE_STRIDE, LASSO_STRIDE = 10 ** (1 / 2), 10 ** (1 / 4)
-ROUNDING_UP = 1.06  # more than rounding to two digits can take away
 MOST_STRIDES = 60  # in each direction
-FIRST_ALPHA = 1 / 3  # of the columns' total variance: the best is seldom far from it
-FREEING_ALPHA = 0.01  # of a column's sum of squares: a weaker penalty hardly holds it
-# Changes of the loss, as shares of it. Luck moves it by about one row's part.
-GAIN, LEAST_GAIN = 1e-3, 1e-4
-RISE, RISE_IN_ROWS = 0.01, 5
+GAIN, LEAST_GAIN = 1e-3, 1e-4  # as a share, and outright
 
 
 class Outcome(NamedTuple):
@@ -28,76 +19,67 @@ class Outcome(NamedTuple):
     is_sound: bool
 
 
-class Scale(NamedTuple):
-    first_alpha: float
-    stride: float  # between two alphas
-    freeing_alpha: float  # for the smallest column
-    rise: float  # of the loss, beyond luck
-    is_first_strongest: bool  # as it makes every weight zero
-
-
-def _zeroing_strength(setting: Setting, fold: Fold) -> float:
-    """Return the least strength of L1 at which every weight of this fold is zero."""
-    objective = setting.objective([fold], 0, 0)
-    with objective.running():
-        gradient = objective.at_finest().evaluate(objective.without_features())[1]
-    return np.abs(gradient[:, :-1]).max() * fold.weights().sum()
-
-
-@np.errstate(all="ignore")
-@hold_blas()  # or its threads would go on spinning on the cores that the fits need
-def scale_of(setting: Setting, l1_ratio: float) -> Scale:
-    weights = setting.whole.weights()
-    data = setting.objective([setting.whole], 0, 0).data
-    with data.running():
-        means, squares = data.column_moments()
-    variances = squares - means**2 * setting.fit_intercept
-    variances = variances[variances > CONSTANT_VARIANCE * squares]
-    variances = variances if len(variances) else np.ones(1)
-    least_squares = variances.min() * weights.sum()
-    rise = RISE + RISE_IN_ROWS / max(weights.sum(), int(np.count_nonzero(weights)))
-    if not l1_ratio:
-        first, freeing = FIRST_ALPHA * variances.sum(), FREEING_ALPHA * least_squares
-        return Scale(first, RIDGE_STRIDE, freeing, rise, False)
-    folds = setting.whole, *setting.folds
-    strength = max(_zeroing_strength(setting, fold) for fold in folds)
-    freeing = FREEING_ALPHA * min(least_squares, np.sqrt(least_squares) / l1_ratio)
-    first = max(ROUNDING_UP * strength / l1_ratio, freeing)
-    return Scale(first, LASSO_STRIDE, freeing, rise, True)
+Trial = Callable[[float], Outcome]
 
 
 def _rounded(alpha: float) -> float:
     return float(f"{alpha:.2g}")
 
 
-def _gains(new: Outcome, earlier: list[Outcome]) -> bool:
-    """Tell whether ``new`` is the best so far, by the loss or by the score."""
-    least, best = (
-        min(each.loss for each in earlier),
-        max(each.score for each in earlier),
-    )
-    loses_less = new.loss < least - GAIN * least - LEAST_GAIN
-    return loses_less or new.score > best + GAIN * abs(best) + LEAST_GAIN
-
-
-def walk(scale: Scale, outcome_at: Callable[[float], Outcome]) -> None:
-    """Try weaker penalties while they may gain, then stronger ones while they do."""
-    seen = [outcome_at(_rounded(scale.first_alpha))]
+def _alphas(scale: Scale, direction: int) -> Iterator[float]:
     for stride in range(1, MOST_STRIDES):
-        alpha = _rounded(scale.first_alpha / scale.stride**stride)
+        yield _rounded(scale.first_alpha * scale.stride ** (direction * stride))
+
+
+def _is_above(score: float, other: float) -> bool:
+    return score > other + GAIN * abs(other) + LEAST_GAIN
+
+
+def _gains(new: Outcome, earlier: list[Outcome]) -> bool:
+    """Tell whether the loss is falling, or the score is the best so far."""
+    best = max(each.score for each in earlier)
+    return _is_above(-new.loss, -earlier[-1].loss) or _is_above(new.score, best)
+
+
+def _is_level(new: Outcome, earlier: list[Outcome], scale: Scale) -> bool:
+    """Tell whether the loss is above its least by no more than luck could make it."""
+    return new.loss <= (1 + scale.rise) * min(each.loss for each in earlier)
+
+
+def _weaken(scale: Scale, first: Outcome, outcome_at: Trial) -> list[Outcome]:
+    """Small columns come into play late, so the loss may fall again after a plain.
+
+    It may even do so after a rise, if the large columns were only noise.
+    """
+    seen, awaited = [first], np.inf
+    for alpha in _alphas(scale, -1):
         new = outcome_at(alpha)
-        # Small columns come into play late, so the loss may fall again after a plain.
-        has_risen = not new.loss <= min(each.loss for each in seen) * (1 + scale.rise)
-        may_gain = _gains(new, seen) or (alpha > scale.freeing_alpha and not has_risen)
+        hidden_gain, curvature = scale.hidden_gain(alpha)
+        if hidden_gain > scale.rise:
+            awaited = min(awaited, curvature)
+        is_early = _is_level(new, seen, scale) and not scale.frees_all(alpha)
+        may_gain = is_early or scale.grip(alpha) > awaited or _gains(new, seen)
         seen.append(new)
         if not (may_gain and new.is_sound):
             break
-    first, *weaker = seen
-    is_beaten = any(e.loss < first.loss and e.score > first.score for e in weaker)
-    if is_beaten or scale.is_first_strongest:
-        return
-    for stride in range(1, MOST_STRIDES):
-        new = outcome_at(_rounded(scale.first_alpha * scale.stride**stride))
-        if not _gains(new, seen):
+    return seen
+
+
+def _strengthen(scale: Scale, first: Outcome, outcome_at: Trial) -> None:
+    """A penalty that is far too weak, as with many copies of a row, is a plain too."""
+    seen = [first]
+    for alpha in _alphas(scale, 1):
+        new = outcome_at(alpha)
+        is_early = _is_level(new, seen, scale) and not scale.holds_all(alpha)
+        if not (is_early or _gains(new, seen)):
             return
         seen.append(new)
+
+
+def walk(scale: Scale, outcome_at: Trial) -> None:
+    """Try weaker penalties while they may gain, then stronger ones if they may."""
+    first = outcome_at(_rounded(scale.first_alpha))
+    second = _weaken(scale, first, outcome_at)[1]
+    is_beaten = _is_above(-second.loss, -first.loss) and second.score > first.score
+    if not (is_beaten or scale.l1_ratio):  # whose first makes every weight zero
+        _strengthen(scale, first, outcome_at)

@@ -208,6 +208,14 @@ class Data(ABC):
         term = partial(sampled_moments, curvature, sampling)
         return Moments(*self._sum(term, sampling.stride * self._drawing_rows()))
 
+    def covariance(self, link: Link, centre: np.ndarray) -> np.ndarray:
+        """Return the mean products of all rows, measured from ``centre``."""
+        zeros = np.zeros((link.n_outputs, 1))  # at which every row curves alike
+        curvature = Curvature(link, zeros, None, 0.0, self.finest)
+        sampling = Sampling(True, 1, 1, ALL, centre, None, self.finest)
+        moments = self.sampled_moments(curvature, sampling)
+        return moments.second[0] / moments.mass.sum()
+
     def _diagonal_moments(self, curvature: Curvature, dtype: type) -> Moments:
         is_alike = not curvature.weights.any()  # so one class tells of them all
         term = partial(diagonal_moments, curvature, dtype, 1 if is_alike else None)

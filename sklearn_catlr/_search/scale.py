@@ -1,0 +1,87 @@
+"""What the data's scale says of alpha: where to begin, and where columns come in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.threads import hold_blas
+from .columns import columns_of, first_slopes
+from .fits import Setting
+from .folds import Fold
+
+RIDGE_STRIDE, LASSO_STRIDE = 10 ** (1 / 2), 10 ** (1 / 4)
+ROUNDING_UP = 1.06  # more than rounding to two digits can take away
+FIRST_ALPHA = 1 / 3  # of the columns' total variance: the best is seldom far from it
+FREE, HELD = 0.04, 30  # a penalty's grip on a column, over the column's curvature
+RISE, RISE_IN_ROWS = 0.01, 5  # of the loss. Luck moves it by about one row's part
+
+
+class Scale(NamedTuple):
+    """``curvatures`` and ``promises`` have an entry for each column, smallest first."""
+
+    first_alpha: float
+    l1_ratio: float
+    unit: float  # of the sample weights
+    rise: float  # of the loss, beyond luck
+    curvatures: np.ndarray  # of the summed loss, along its weight
+    promises: np.ndarray  # the share of the loss that it may take away, beyond luck
+
+    @property
+    def stride(self) -> float:
+        """The factor between two alphas."""
+        return LASSO_STRIDE if self.l1_ratio else RIDGE_STRIDE
+
+    def grip(self, alpha: float) -> float:
+        """Return the curvature of a column that is just coming into play."""
+        threshold = alpha * self.l1_ratio
+        return threshold * threshold / self.unit + (alpha - threshold)
+
+    def frees_all(self, alpha: float) -> bool:
+        return self.grip(alpha) < FREE * self.curvatures[0]
+
+    def holds_all(self, alpha: float) -> bool:
+        return self.grip(alpha) > self.curvatures.sum()
+
+    def hidden_gain(self, alpha: float) -> tuple[float, float]:
+        """Return what the columns yet to come may gain, and their typical curvature."""
+        is_held = HELD * self.curvatures.cumsum() < self.grip(alpha)
+        is_small = HELD * self.curvatures < self.curvatures[-1]
+        gains = self.promises[is_held & is_small]
+        if not (gain := gains.sum()) > 0:
+            return 0.0, np.inf
+        return gain, self.curvatures[np.argmax(gains.cumsum() > gain / 2)]
+
+
+def _zeroing_strength(setting: Setting, fold: Fold) -> float:
+    """Return the least strength of L1 at which every weight of this fold is zero."""
+    slopes = first_slopes(setting.objective([fold], 0, 0))
+    return np.abs(slopes).max() * fold.weights().sum()
+
+
+@np.errstate(all="ignore")
+@hold_blas()  # or its threads would go on spinning on the cores that the fits need
+def scale_of(setting: Setting, l1_ratio: float) -> Scale:
+    objective = setting.objective([setting.whole], 0, 0)
+    total_variance, variances, slopes = columns_of(objective)
+    weights = setting.whole.weights()
+    # A whole power of ten, so that small counts act just as repeated rows do.
+    unit = 10 ** np.trunc(np.log10(np.average(weights, weights=weights)))
+    n_rows = weights.sum() / unit
+
+    start = objective.without_features()
+    chances = objective.link.activate(start[:, -1:])
+    by_class = np.maximum(chances * (1 - chances), 1 / n_rows)  # also for a lone class
+    curvatures = weights.sum() * by_class.mean() * variances
+    evidence = (slopes**2 / by_class).sum(axis=0)
+    gains = (evidence - len(by_class) / n_rows) / 2
+    # Columns that are taken alone may all promise the same thing.
+    promises = gains / max(objective.cost(start).item(), gains.sum())
+
+    first = FIRST_ALPHA * total_variance * unit
+    if l1_ratio:
+        folds = setting.whole, *setting.folds
+        strength = max(_zeroing_strength(setting, fold) for fold in folds)
+        least = np.sqrt(FREE * curvatures.min() * unit)
+        first = max(ROUNDING_UP * strength, least) / l1_ratio
+    order, rise = np.argsort(curvatures), RISE + RISE_IN_ROWS / n_rows
+    return Scale(first, l1_ratio, unit, rise, curvatures[order], promises[order])
