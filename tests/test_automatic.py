@@ -98,6 +98,22 @@ def test_awkward_columns_need_no_scaler(change, shape):
     assert_optimal(GDLogisticRegression().fit(X, y), X, y)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_unix_times_take_no_more_steps_than_centred_ones(form, n_classes):
+    X, y = table(300, 4, n_classes)
+    start = np.rint(1e7 * X[:, 0])
+    centred = np.column_stack((start, start + np.rint(900 * X[:, 1]), X[:, 2:]))
+    times = centred + np.array([1.7e9, 1.7e9, 0, 0])
+    expected = GDLogisticRegression().fit(centred, y)
+    model = GDLogisticRegression(warm_start=True).fit(form(times), y)
+    assert model.n_iter_ < 2 * expected.n_iter_
+    assert_allclose(
+        model.predict_proba(times), expected.predict_proba(centred), atol=1e-5
+    )
+    assert model.fit(form(times), y).n_iter_ <= 2
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_means_that_an_outlier_has_left_hide_no_slope(seed):
     X, y = table(2000, 4, 2, seed)

@@ -65,7 +65,7 @@ FLOAT32_WORK = 1e6  # a shorter pass gains too little from float32
 CAST_OUTPUTS = 3  # with fewer, casting each block costs more than it saves
 FLOAT32_COPY_BYTES = 32e6
 DENSE_MARGIN = 2.2  # a dense step must be this much faster, to repay the copy
-DENSE_COPY_BYTES = 100e6  # beyond those of the sparse matrix
+COPY_BYTES = 100e6  # the most that a dense or centred copy may add
 SPARSE_MARGIN = 1.5  # and a sparse step, to repay the search for the nonzero entries
 ENTRIES_A_COLUMN = 20  # with more on average, empty columns cost too little to look for
 USED_COLUMNS = 0.8  # with a smaller share of them, the empty ones are dropped
@@ -206,7 +206,12 @@ def prefers_dense(job: Job) -> bool:
     dense = job.as_dense(job.n_features)
     extra_bytes = job.itemsize * (dense.n_stored - job.n_stored)
     margin = 1 if dense.is_small else DENSE_MARGIN
-    return extra_bytes <= DENSE_COPY_BYTES and margin * dense.step_work < job.step_work
+    return extra_bytes <= COPY_BYTES and margin * dense.step_work < job.step_work
+
+
+def affords_centring(job: Job, n_columns: int) -> bool:
+    """Tell whether X, and these columns of it in full, are small enough to copy."""
+    return job.itemsize * max(job.n_stored, job.n_samples * n_columns) <= COPY_BYTES
 
 
 def most_sparse_entries(job: Job) -> float:

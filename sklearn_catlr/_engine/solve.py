@@ -156,8 +156,9 @@ def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
         return None
     penalty = objective.penalty
     least_alpha = penalty.curvature / data.share.max() if penalty.is_smooth else None
+    X, fit_intercept = data.rows.X, objective.fit_intercept
     with np.errstate(all="ignore"):
-        return Reduced(data.job, data.rows.X, least_alpha, n_fits, objective.memo)
+        return Reduced(data.job, X, fit_intercept, least_alpha, n_fits, objective.memo)
 
 
 class Relay:

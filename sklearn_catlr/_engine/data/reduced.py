@@ -6,13 +6,14 @@ from scipy import sparse
 from .. import plan
 from ..memo import Memo
 from .blocks import Block, as_block, glimpse
+from .centring import Centring
 from .mostly_zeros import as_sparse
 from .packed import packed
 from .row_basis import RowBasis
 
 
 class Reduced:
-    """Rows become sparse, dense or bytes, lose empty columns, or get a basis.
+    """Rows lose offsets and empty columns, change their form, or get a basis.
 
     It serves ``n_fits`` fits, whose ``alpha`` for a row is at least ``least_alpha``.
     That is None for a penalty that a change of basis would alter.
@@ -22,6 +23,7 @@ class Reduced:
         self,
         job: plan.Job,
         X: Block,
+        fit_intercept: bool,
         least_alpha: float | None,
         n_fits: int,
         memo: Memo | None,
@@ -29,7 +31,8 @@ class Reduced:
         self._n_features = job.n_features
         self._columns: np.ndarray | None = None
         self._basis: RowBasis | None = None
-        self.job, self.X = job, X
+        self._centring = Centring.of(job, X) if fit_intercept else None
+        self.job, self.X = job, self._centring.applied_to(X.X) if self._centring else X
         if job.form is plan.Form.DENSE:
             self._drop_zeros()
         if self.job.form is plan.Form.SPARSE:
@@ -80,14 +83,15 @@ class Reduced:
             self.job = self.job._replace(n_features=shape[1])
 
     def to_coordinates(self, weights: np.ndarray) -> np.ndarray:
+        if self._centring:
+            weights = self._centring.to_coordinates(weights)
         if self._columns is not None:
             weights = weights[:, np.append(self._columns, -1)]
         return self._basis.to_coordinates(weights) if self._basis else weights
 
     def to_weights(self, coordinates: np.ndarray) -> np.ndarray:
-        narrow = self._basis.to_weights(coordinates) if self._basis else coordinates
-        if self._columns is None:
-            return narrow
-        weights = np.zeros((len(narrow), self._n_features + 1))
-        weights[:, np.append(self._columns, -1)] = narrow
-        return weights
+        weights = self._basis.to_weights(coordinates) if self._basis else coordinates
+        if self._columns is not None:
+            narrow, weights = weights, np.zeros((len(weights), self._n_features + 1))
+            weights[:, np.append(self._columns, -1)] = narrow
+        return self._centring.to_weights(weights) if self._centring else weights
