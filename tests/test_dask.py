@@ -8,11 +8,13 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from dask.distributed import Client, LocalCluster
 from dask_ml.wrappers import Incremental
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import objective, table, weights_of
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
@@ -128,6 +130,26 @@ def test_a_dask_dataframes_columns_are_checked():
     frame = dd.from_dask_array(da.from_array(X, (100, -1)), list("abcdefghijkl"))
     with pytest.raises(ValueError, match="same order"):
         clone(FIXED).fit(frame, y).predict(frame[list("bacdefghijkl")])
+
+
+@pytest.mark.parametrize("images", [IMAGES, IMAGES / 255])
+def test_a_filter_may_empty_a_chunk(images):
+    kept = da.arange(300, chunks=100) >= 100
+    lazy = da.from_array(images, (100, 2, 2, 3))[kept]
+    pipe = make_pipeline(ImageFlattener(), clone(FIXED)).fit(lazy, y[100:])
+    expected = clone(pipe).fit(images[100:], y[100:]).predict_proba(images[100:])
+    assert_allclose(pipe.predict_proba(lazy).compute(), expected)
+    rows = images.reshape(300, -1)
+    lazy = da.from_array(rows, (100, -1))[kept]
+    assert_array_equal(pipe[-1].predict(lazy).compute(), pipe[-1].predict(rows[100:]))
+
+
+def test_a_dask_dataframe_may_mix_types_but_chunks_must_be_dense():
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1] > 0, "c": y}).convert_dtypes()
+    model = clone(FIXED).fit(dd.from_pandas(frame, 3), y)
+    assert_allclose(model.coef_, clone(FIXED).fit(frame, y).coef_)
+    with pytest.raises(TypeError, match="NumPy arrays, got csr_array"):
+        model.fit(da.from_array(X, (100, -1)).map_blocks(sparse.csr_array), y)
 
 
 def test_dask_mls_incremental_feeds_partial_fit():

@@ -34,7 +34,7 @@ def _add(first: Sums, *others: Sums) -> Sums:
 
 
 class OnDask(Data):
-    """A Dask array with whole rows in each chunk, and known chunk sizes."""
+    """A Dask array with some whole rows in each chunk, and known chunk sizes."""
 
     def __init__(self, job: Job, X: da.Array, y: np.ndarray, share: np.ndarray) -> None:
         super().__init__(job, y, share)
@@ -44,9 +44,7 @@ class OnDask(Data):
             *(da.from_array(a, (-1, sizes), name=False) for a in (y, share))
         )
         chunks = [array.to_delayed().ravel() for array in (X, *self._persisted)]
-        self._chunks = [
-            chunk for size, *chunk in zip(sizes, *chunks, strict=True) if size
-        ]
+        self._chunks = list(zip(*chunks, strict=True))
 
     def running(self) -> AbstractContextManager[None]:
         return hold_blas()
