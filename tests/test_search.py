@@ -121,6 +121,20 @@ def test_a_fold_that_holds_out_nothing_is_named():
         GDLogisticRegressionCV(cv=splits).fit(*table())
 
 
+@pytest.mark.parametrize("shape", [(60, 5), (40, 300)])
+@pytest.mark.parametrize("rate", [0.001, "auto"])
+def test_a_scorer_sees_the_loss_curve(shape, rate):
+    def halfway(model, X, y):
+        step = -1 if rate == "auto" else model.n_iter_ // 2
+        return model.loss_curve_[step]
+
+    grid = {"learning_rate": [rate], "num_iterations": [300, 400]}
+    peer = ms.GridSearchCV(GDLogisticRegression(), grid, scoring=halfway)
+    ours = GDLogisticRegressionCV([rate], [300, 400], ["auto"], scoring=halfway)
+    means = [s.fit(*table(*shape)).cv_results_["mean_test_score"] for s in (ours, peer)]
+    assert_allclose(*means, rtol=1e-4)
+
+
 def test_a_scorer_sees_a_dataframes_columns():
     X, y = table()
     frame = pd.DataFrame(X).add_prefix("x")

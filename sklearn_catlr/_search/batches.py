@@ -47,7 +47,8 @@ def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitt
     counts = sorted({candidate.n_steps for _, way in models for candidate in way})
     judged = {0, *(n - back for n in counts for back in range(1, JUDGED_STEPS + 1))}
     rates = rates.repeat(objective.link.n_outputs)[:, None]
-    rule, rows = batch_rule(objective, rates, counts[-1], judged, setting.needs_weights)
+    costed = range(counts[-1]) if setting.needs_weights else judged  # for a scorer
+    rule, rows = batch_rule(objective, rates, counts[-1], costed, setting.needs_weights)
     fitted, costs = [], np.empty((0, len(models)))
     for count, more in zip(counts, np.diff(counts, prepend=0), strict=True):
         solution = optimize(rule, int(more), report)
@@ -56,8 +57,9 @@ def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitt
         weights = np.split(solution.weights, len(models))
         for (fold, way), own, curve in zip(models, weights, curves, strict=True):
             sound = symptom_of(curve, objective.dtype) is None
+            widened = fold.weighted.widen(own)
             fitted += [
-                Fitted(fold, candidate.number, fold.weighted.widen(own), sound, rows)
+                Fitted(fold, candidate.number, widened, curve[:-1], sound, rows)
                 for candidate in way
                 if candidate.n_steps == count
             ]

@@ -25,6 +25,7 @@ class Fitted(NamedTuple):
     fold: Fold
     candidate: int
     weights: np.ndarray  # for every class
+    costs: np.ndarray  # before each step
     sound: bool  # whether a lone fit would have ended with no warning
     rows: Matrix | None  # a smaller stand-in for X, if the weights are for that
 

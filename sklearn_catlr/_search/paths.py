@@ -74,7 +74,9 @@ class Lane:
         weights = fold.weighted.widen(solution.weights)
         sound = solution.stop is Stop.CONVERGED
         rows = self._relay.rows if converged else None
-        return Fitted(fold, candidate.number, weights, sound, rows)
+        return Fitted(
+            fold, candidate.number, weights, solution.costs[:, 0], sound, rows
+        )
 
 
 def fold_shares(setting: Setting, most: int) -> Iterator[list[Fold]]:

@@ -128,6 +128,7 @@ class HeldOut:
         model = clone(models[fit.candidate])
         vars(model).update(fitted_attributes(fit.weights, self._dtype))
         model.classes_ = self._samples.classes
+        model.loss_curve_, model.n_iter_ = fit.costs, len(fit.costs)
         validate_data(model, self._scorer_X, skip_check_array=True)
         return model._answering_in_numpy()
 
