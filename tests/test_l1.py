@@ -27,6 +27,7 @@ from reference import (
 from scipy import sparse
 from sklearn.datasets import load_digits, make_classification
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
@@ -225,6 +226,21 @@ def test_a_class_with_no_weight_leaves_the_others_zeros():
     dropped = GDLogisticRegression(alpha=5, l1_ratio=1).fit(X[y != 3] + 1e4, y[y != 3])
     assert_allclose(model.coef_[:3], dropped.coef_, rtol=1e-3)  # zeros must be exact
     assert not model.predict_proba(np.vstack((X + 1e4, X - 1e6)))[:, 3].any()
+
+
+def test_nearly_equal_columns_in_the_millions_do_not_make_it_crawl():
+    X, y = table(200, 12, 4)
+    X = 100 * X + 1e7 * np.random.default_rng(0).random((200, 1))
+    assert GDLogisticRegression(alpha=1000, l1_ratio=1).fit(X, y).n_iter_ < 30
+
+
+@pytest.mark.parametrize(
+    "lasso",
+    [GDLogisticRegression(alpha=3, l1_ratio=1), GDLogisticRegressionCV(l1_ratios=[1])],
+)
+def test_select_from_model_keeps_the_columns_that_the_lasso_uses(lasso):
+    selector = SelectFromModel(lasso).fit(*table(300, 40))
+    assert_array_equal(selector.get_support(), selector.estimator_.coef_[0] != 0)
 
 
 def test_warm_starts_pass_between_penalties():

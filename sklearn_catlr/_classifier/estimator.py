@@ -144,6 +144,13 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
             self.learning_rate == "auto" if self.alpha == "auto" else self.alpha
         )
 
+    @property
+    def penalty(self) -> str | None:
+        """The penalty's name in scikit-learn, which ``SelectFromModel`` looks for."""
+        if not self._alpha():
+            return None
+        return {0.0: "l2", 1.0: "l1"}.get(self.l1_ratio, "elasticnet")
+
     def _weights(self) -> np.ndarray:
         intercept = fetched(self.intercept_) * self.fit_intercept
         return np.column_stack((fetched(self.coef_), intercept)).astype(float)

@@ -195,6 +195,11 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         model._check_params()
         return model
 
+    @property
+    def penalty(self) -> str | None:
+        """That of the winner, once there is one."""
+        return self.best_estimator_.penalty
+
     def get_metadata_routing(self) -> MetadataRouter:
         """Return where metadata goes: to the splitter, and to each scorer."""
         return router_for(self, self._scoring())

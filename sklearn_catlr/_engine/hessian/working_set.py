@@ -22,7 +22,7 @@ from .schedule import Schedule
 NARROWEST_MARGIN, WIDEST_MARGIN = 0.02, 0.3  # as shares of the threshold
 MARGIN_AN_IMBALANCE = 0.5
 LEAST_SAMPLED = 0.3  # of a column's curvature: a sample can miss its few rows
-FIRMNESS = 1e-3  # of the diagonal: well above float32's rounding
+FIRMNESS = 1e4  # times the diagonal's rounding. More would bar nearly equal columns
 LEAST_VARIANCE = 1e-30  # of a column's squared mean
 
 # Where each coordinate is among the weights, then the blocks and the diagonal.
@@ -42,9 +42,10 @@ def _margin(is_used: np.ndarray, pulls: np.ndarray) -> float:
 
 def _firm_up(hessian: np.ndarray, columns: np.ndarray, n_classes: int) -> None:
     """Give a little curvature to moving all classes alike, or it would be singular."""
+    firmness = FIRMNESS * float(np.finfo(hessian.dtype).eps)
     for column in np.flatnonzero(np.bincount(columns) == n_classes):
         (own,) = np.nonzero(columns == column)
-        roots = np.sqrt(FIRMNESS / n_classes * hessian[own, own])
+        roots = np.sqrt(firmness / n_classes * hessian[own, own])
         hessian[np.ix_(own, own)] += np.outer(roots, roots)
 
 
