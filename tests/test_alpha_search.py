@@ -99,8 +99,8 @@ def test_alpha_follows_the_units_of_the_sample_weights(weight, l1_ratio):
 
 
 def test_many_copies_of_each_row_give_the_model_of_one():
-    (X, y), rows = table(100, 20), np.arange(100).repeat(300)
-    folds = np.arange(100) % 5
+    X, y, rows = table(40, 4)[0], np.arange(40) % 2, np.arange(40).repeat(3000)
+    folds = np.arange(40) % 5
     once = GDLogisticRegressionCV(cv=PredefinedSplit(folds)).fit(X, y)
     often = GDLogisticRegressionCV(cv=PredefinedSplit(folds[rows]))
     often.fit(X[rows], y[rows])
