@@ -107,10 +107,12 @@ class Block:
         return self if self.X.dtype == dtype else Block(self.X.astype(dtype))
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
-        X, w = self.X, weights[:, :-1]
-        if (used := few_used(w)) is not None:
+        X, w, b = self.X, weights[:, :-1], weights[:, -1]
+        if not (w[0, 0] or w.any()):  # as at the start of a fit
+            return b[:, None].repeat(X.shape[0], axis=1)
+        if isinstance(X, np.ndarray) and (used := few_used(w)) is not None:
             X, w = X[:, used], w[:, used]
-        return linear(X, w.astype(X.dtype, copy=False), weights[:, -1])
+        return linear(X, w.astype(X.dtype, copy=False), b)
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum, under each row of sample weights."""
@@ -191,12 +193,6 @@ class SparseBlock(Block):
         )
         arrays = X.data[stored], X.indices[stored], pointers - pointers[0]
         return SparseBlock(_view(sparse.csr_array, shape, *arrays))
-
-    def logits(self, weights: np.ndarray) -> np.ndarray:
-        w, b = weights[:, :-1].astype(self.dtype, copy=False), weights[:, -1]
-        if w[0, :GLIMPSED].any() or w.any():
-            return linear(self.X, w, b)
-        return b[:, None].repeat(self.X.shape[0], axis=1)
 
     @cached_property
     def _columns(self) -> sparse.csc_array:
