@@ -216,6 +216,24 @@ def test_partial_fit_matches_sgd_whatever_the_scale():
     assert streamed(GDLogisticRegression(alpha=0), X, y, sparse.csr_array) == score
 
 
+def test_empty_columns_do_not_slow_a_stream():
+    X, y = load_digits(return_X_y=True)
+    models = GDLogisticRegression(), GDLogisticRegression()
+    for model, n_empty in zip(models, (500, 5000), strict=True):
+        streamed(model, np.pad(X, ((0, 0), (0, n_empty))), y, sparse.csr_array)
+    assert_allclose(models[1].loss_curve_, models[0].loss_curve_)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clock_does_not_run_away_with_a_stream(seed):
+    X, y = table(500, 10, 2, seed)
+    clock = 1.7e9 + np.random.default_rng(seed).exponential(60, 500).cumsum()
+    X, model = np.column_stack((X, clock)), GDLogisticRegression()
+    for row in range(500):
+        model.partial_fit(X[[row]], y[[row]], classes=[0, 1])
+    assert model.loss_curve_[-200:].mean() < np.log(2)
+
+
 def test_partial_fit_is_stable_where_the_penalty_dominates():
     model = GDLogisticRegression()
     for row in np.arange(300) % 60:
