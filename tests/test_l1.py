@@ -25,7 +25,7 @@ from reference import (
     weights_of,
 )
 from scipy import sparse
-from sklearn.datasets import load_digits, make_classification
+from sklearn.datasets import load_digits, load_iris, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression
@@ -241,6 +241,11 @@ def test_nearly_equal_columns_in_the_millions_do_not_make_it_crawl():
 def test_select_from_model_keeps_the_columns_that_the_lasso_uses(lasso):
     selector = SelectFromModel(lasso).fit(*table(300, 40))
     assert_array_equal(selector.get_support(), selector.estimator_.coef_[0] != 0)
+
+
+def test_a_start_at_the_optimum_ends_at_once():
+    model = GDLogisticRegression(alpha=1000, l1_ratio=1)
+    assert model.fit(*load_iris(return_X_y=True)).n_iter_ == 1
 
 
 def test_warm_starts_pass_between_penalties():

@@ -95,12 +95,17 @@ class ProximalNewton(Automatic):
         self._has_exact_zeros, self._known = True, None  # the centre has moved
         self._propose()
 
+    def _heads_for_zeros(self) -> bool:
+        """Tell whether the whole step would bring some weight to zero."""
+        assert self._direction is not None
+        return bool(self.position[self.position + self._direction == 0].any())
+
     def _move(self, found: Found) -> None:
+        self._has_exact_zeros = found.length == 1 or not self._heads_for_zeros()
         before, self._point = self._slopes().centred, found.end
         change = self._working.inside(self._slopes().centred - before)
         step = found.length * self._step_inside
         self._has_learnt = self._working.quadratic.learn(step, change)
-        self._has_exact_zeros = found.length == 1
         # A direction is dear, and wasted if the estimate is about to be renewed.
         self._direction = None
         if self._may_have_arrived():  # only the lasso's bound needs the model's word
