@@ -5,10 +5,15 @@ import pytest
 from numpy.testing import assert_allclose
 from reference import table
 from scipy import sparse
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    PredefinedSplit,
+    cross_val_score,
+    train_test_split,
+)
 from sklearn.preprocessing import normalize
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
@@ -88,6 +93,15 @@ def test_large_useless_columns_do_not_hide_small_useful_ones(problem, l1_ratio):
     assert -search.best_score_ < -1.02 * scores.mean() < 0.6
 
 
+@pytest.mark.parametrize(("n_codes", "seed"), [(1, 2), (2, 10), (4, 16), (4, 27)])
+def test_a_few_codes_for_missing_values_do_not_leave_it_at_chance(n_codes, seed):
+    X, y = load_iris(return_X_y=True)
+    X, X_test, y, y_test = train_test_split(X, y, random_state=seed, stratify=y)
+    rng = np.random.default_rng(seed)
+    X[rng.integers(len(X), size=n_codes), rng.integers(4, size=n_codes)] = -999
+    assert GDLogisticRegressionCV().fit(X, y).score(X_test, y_test) > 0.8
+
+
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 @pytest.mark.parametrize("weight", [1e-4, 1e4])
 def test_alpha_follows_the_units_of_the_sample_weights(weight, l1_ratio):
@@ -122,6 +136,13 @@ def test_it_ends_on_classes_that_separate_and_on_constant_columns():
         search = GDLogisticRegressionCV().fit(rows, y)
         assert len(search.cv_results_["params"]) < 15
         assert search.score(rows, y) == accuracy
+
+
+def test_it_ends_though_a_few_narrow_wins_would_gain_for_ever():
+    X = np.repeat([-1, -0.01, 0.01, 1], 5)[:, None]
+    X[[5, 10]] /= 10
+    search = GDLogisticRegressionCV().fit(X, X[:, 0] > 0)
+    assert search.best_params_["alpha"] > 1e-7
 
 
 def test_a_given_scorer_chooses_among_the_alphas_found():

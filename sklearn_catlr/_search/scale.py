@@ -12,7 +12,11 @@ from .folds import Fold
 RIDGE_STRIDE, LASSO_STRIDE = 10 ** (1 / 2), 10 ** (1 / 4)
 ROUNDING_UP = 1.06  # more than rounding to two digits can take away
 FIRST_ALPHA = 1 / 3  # of the columns' total variance: the best is seldom far from it
-FREE, HELD = 0.04, 30  # a penalty's grip on a column, over the column's curvature
+SPENT, FREE, HELD = (
+    1e-6,
+    0.04,
+    30,
+)  # a penalty's grip on a column, over the column's curvature
 RISE, RISE_IN_ROWS = 0.01, 5  # of the loss. Luck moves it by about one row's part
 
 
@@ -23,6 +27,7 @@ class Scale(NamedTuple):
     l1_ratio: float
     unit: float  # of the sample weights
     rise: float  # of the loss, beyond luck
+    bulk_curvature: float  # of a column without its outliers, if they swamp the rest
     curvatures: np.ndarray  # of the summed loss, along its weight
     promises: np.ndarray  # the share of the loss that it may take away, beyond luck
 
@@ -39,17 +44,22 @@ class Scale(NamedTuple):
     def frees_all(self, alpha: float) -> bool:
         return self.grip(alpha) < FREE * self.curvatures[0]
 
+    def is_spent(self, alpha: float) -> bool:
+        """Tell whether a weaker penalty could only make sure answers surer."""
+        return self.grip(alpha) < SPENT * min(self.curvatures[0], self.bulk_curvature)
+
     def holds_all(self, alpha: float) -> bool:
         return self.grip(alpha) > self.curvatures.sum()
 
-    def hidden_gain(self, alpha: float) -> tuple[float, float]:
-        """Return what the columns yet to come may gain, and their typical curvature."""
+    def awaited(self, alpha: float) -> float:
+        """Return the typical curvature of any promising columns that are to come."""
         is_held = HELD * self.curvatures.cumsum() < self.grip(alpha)
         is_small = HELD * self.curvatures < self.curvatures[-1]
         gains = self.promises[is_held & is_small]
-        if not (gain := gains.sum()) > 0:
-            return 0.0, np.inf
-        return gain, self.curvatures[np.argmax(gains.cumsum() > gain / 2)]
+        if not gains.sum() > self.rise:
+            return self.bulk_curvature
+        typical = self.curvatures[np.argmax(gains.cumsum() > gains.sum() / 2)]
+        return min(typical, self.bulk_curvature)
 
 
 def _zeroing_strength(setting: Setting, fold: Fold) -> float:
@@ -62,7 +72,7 @@ def _zeroing_strength(setting: Setting, fold: Fold) -> float:
 @hold_blas()  # or its threads would go on spinning on the cores that the fits need
 def scale_of(setting: Setting, l1_ratio: float) -> Scale:
     objective = setting.objective([setting.whole], 0, 0)
-    total_variance, variances, slopes = columns_of(objective)
+    total_variance, bulk_variance, variances, slopes = columns_of(objective, setting.X)
     weights = setting.whole.weights()
     # A whole power of ten, so that small counts act just as repeated rows do.
     unit = 10 ** np.trunc(np.log10(np.average(weights, weights=weights)))
@@ -71,7 +81,8 @@ def scale_of(setting: Setting, l1_ratio: float) -> Scale:
     start = objective.without_features()
     chances = objective.link.activate(start[:, -1:])
     by_class = np.maximum(chances * (1 - chances), 1 / n_rows)  # also for a lone class
-    curvatures = weights.sum() * by_class.mean() * variances
+    mass = weights.sum() * by_class.mean()
+    curvatures, bulk = mass * variances, mass * bulk_variance
     evidence = (slopes**2 / by_class).sum(axis=0)
     gains = (evidence - len(by_class) / n_rows) / 2
     # Columns that are taken alone may all promise the same thing.
@@ -84,4 +95,4 @@ def scale_of(setting: Setting, l1_ratio: float) -> Scale:
         least = np.sqrt(FREE * curvatures.min() * unit)
         first = max(ROUNDING_UP * strength, least) / l1_ratio
     order, rise = np.argsort(curvatures), RISE + RISE_IN_ROWS / n_rows
-    return Scale(first, l1_ratio, unit, rise, curvatures[order], promises[order])
+    return Scale(first, l1_ratio, unit, rise, bulk, curvatures[order], promises[order])

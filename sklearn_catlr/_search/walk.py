@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from .scale import Scale
 
 MOST_STRIDES = 60  # in each direction
@@ -49,18 +47,15 @@ def _is_level(new: Outcome, earlier: list[Outcome], scale: Scale) -> bool:
 def _weaken(scale: Scale, first: Outcome, outcome_at: Trial) -> list[Outcome]:
     """Small columns come into play late, so the loss may fall again after a plain.
 
-    It may even do so after a rise, if the large columns were only noise.
+    It may even do so after a rise, if the large columns were noise or outliers.
     """
-    seen, awaited = [first], np.inf
+    seen, awaited = [first], scale.awaited(scale.first_alpha)
     for alpha in _alphas(scale, -1):
-        new = outcome_at(alpha)
-        hidden_gain, curvature = scale.hidden_gain(alpha)
-        if hidden_gain > scale.rise:
-            awaited = min(awaited, curvature)
+        new, awaited = outcome_at(alpha), min(awaited, scale.awaited(alpha))
         is_early = _is_level(new, seen, scale) and not scale.frees_all(alpha)
         may_gain = is_early or scale.grip(alpha) > awaited or _gains(new, seen)
         seen.append(new)
-        if not (may_gain and new.is_sound):
+        if scale.is_spent(alpha) or not (may_gain and new.is_sound):
             break
     return seen
 
