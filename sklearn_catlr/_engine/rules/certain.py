@@ -18,7 +18,6 @@ class Certain:
         self._objective, self.weights = objective, objective.zeros()
 
     def advance(self, n_steps: int) -> tuple[np.ndarray, Stop | None]:
-        cost = self._objective.cost(self.weights)
-        return cost[None], Stop.CONVERGED if np.isfinite(
-            cost
-        ).all() else Stop.NOT_FINITE
+        cost, gradient = self._objective.evaluate(self.weights)
+        is_finite = np.isfinite(gradient).all()  # and so is X
+        return cost[None], Stop.CONVERGED if is_finite else Stop.NOT_FINITE
