@@ -12,7 +12,7 @@ from .._support.arrays import Matrix
 from .._support.devices import device_of, fetched
 
 MOST_COMPARED = 500  # columns: with more, each is taken as if it were alone
-LEAST_ADDED = 1e4  # times the rounding of a column's variance
+LEAST_ADDED = 1e5  # times the rounding of a column's variance
 BULK_ROWS, BULK, BULK_VARIANCE = 200, (0.1, 0.9), 0.15  # the last, of its range squared
 OUTLIERS_FACTOR = 30  # on the variance
 
@@ -65,9 +65,9 @@ def columns_of(objective: Objective, X: Matrix) -> Columns:
 
     with data.running():
         covariance = data.covariance(objective.link, centre)[np.ix_(varying, varying)]
-    block = DenseBlock(covariance, CONSTANT_VARIANCE * variances)
-    whitening, scale = block.inverse_factor()
+    rounding = np.finfo(data.finest).eps
+    whitening, scale = DenseBlock(covariance, rounding * variances).inverse_factor()
     shares = whitening.diagonal() ** -2  # of its variance, that each column adds
-    adds = shares > LEAST_ADDED * np.finfo(data.finest).eps
+    adds = shares > LEAST_ADDED * rounding
     slopes = (slopes * scale) @ whitening[adds].T
     return Columns(total, bulk, (shares * variances)[adds], slopes)

@@ -55,7 +55,8 @@ def _weaken(scale: Scale, first: Outcome, outcome_at: Trial) -> list[Outcome]:
         is_early = _is_level(new, seen, scale) and not scale.frees_all(alpha)
         may_gain = is_early or scale.grip(alpha) > awaited or _gains(new, seen)
         seen.append(new)
-        if scale.is_spent(alpha) or not (may_gain and new.is_sound):
+        is_over = new.loss < LEAST_GAIN or scale.is_spent(alpha) or not new.is_sound
+        if is_over or not may_gain:
             break
     return seen
 
