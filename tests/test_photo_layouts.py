@@ -57,6 +57,41 @@ def test_a_table(catlr, photos, tmp_path):
     assert catlr("pack", table, tmp_path / "a.h5", *options)[0] == 0
 
 
+def test_a_tables_test_lines_are_not_trained_on(catlr, photos, tmp_path):
+    lines = [
+        f"{p},{p.parent.name},{'test' if int(p.stem) < 4 else 'train'}"
+        for p in photos.glob("*/*")
+    ]
+    (table := tmp_path / "a.csv").write_text("\n".join(["file,kind,split", *lines]))
+    out = catlr("train", table, *QUICK, "-o", tmp_path / "m.h5")[1]
+    assert [cells(out, name)[0][1] for name in ("Train", "Test")] == ["22/22", "8/8"]
+    assert "8/8" in catlr("evaluate", tmp_path / "m.h5", table)[1]
+
+
+@pytest.mark.filterwarnings("default:.* both count as")
+def test_numbers_that_may_be_part_of_a_class_are_mentioned(catlr, photos, tmp_path):
+    (flat := tmp_path / "flat").mkdir()
+    for photo in photos.glob("*/*"):
+        grade = 1 + (photo.parent.name == "dog")
+        photo.rename(flat / f"grade_{grade}_{photo.name}")
+    assert 'both count as "grade"' in catlr("pack", flat, tmp_path / "a.h5")[2]
+
+
+@pytest.mark.filterwarnings("default:Skipped")
+def test_photos_that_are_left_out_are_mentioned(catlr, tmp_path):
+    for name in ("train_images", "test_images", "extra", "$RECYCLE.BIN"):
+        write_photos(tmp_path / name, 3)
+    (tmp_path / "train_images/cat/.IMG_1.jpg.icloud").touch()
+    err = catlr("train", tmp_path, *QUICK)[2]
+    assert "no split: ['extra']" in err
+    assert ".IMG_1.jpg.icloud" in err
+
+
+def test_a_competitions_two_folders_are_no_classes(catlr, tmp_path):
+    write_photos(tmp_path, 3, names=("train_images", "test_images"))
+    assert "list them in a CSV" in catlr("train", tmp_path)[2]
+
+
 @pytest.mark.filterwarnings("default:Packing only")
 def test_pack_says_that_it_leaves_other_splits_out(catlr, tmp_path):
     for split in ("train", "test"):

@@ -38,6 +38,11 @@ def load(tmp_path):
         "007.png;cat;test\n0.png;cat;test",
         "a|b\nC:\\me\\images\\0.png|cat\nimages\\1.png|chèvre, wild\n"
         "./images/007.png|cat",
+        'file,cat,"chèvre, wild"\n0.png,1,0\n1.png,0,1\n007.png,1,0',
+        "choice;id;image;label source\ncat;1;/data/upload/1/8f3a2b1c-0.png;a\n"
+        "chèvre, wild;2;/data/upload/1/00ffe2d1-1.png;a\n"
+        "cat;3;/data/upload/1/77c0ffee-007.png;b",
+        'file;label;note\n0;cat;"two\nlines"\n1;chèvre, wild;"big" one\n7;cat;5" tall',
     ],
 )
 def test_every_spelling_gives_the_same(load, text, encoding):
@@ -48,9 +53,10 @@ def test_numbers_are_labels_even_where_photos_have_such_names(load):
     assert [label for _, label in load("id,label\n0,1\n1,0\n7,1")] == ["1", "0", "1"]
 
 
-def test_a_line_with_no_label_is_skipped_aloud(load):
+@pytest.mark.parametrize("cell", ["", "#N/A"])
+def test_a_line_with_no_label_is_skipped_aloud(load, cell):
     with pytest.warns(UserWarning, match="no label: 1, from line 3"):
-        assert load("file,label\n0,cat\n1,\n7,cat") == EXPECTED[::2]
+        assert load(f"file,label\n0,cat\n1,{cell}\n7,cat") == EXPECTED[::2]
 
 
 @pytest.mark.parametrize(
@@ -68,6 +74,10 @@ def test_a_line_with_no_label_is_skipped_aloud(load):
         ("file,label\n0,cat\n1,dog\n0,dog", 'Line 4 .* earlier one "cat"'),
         ("file,label\n0,cat\n1,Cat", '"Cat" and "cat"'),
         ("file,label\n0,cat\n1,dog, wild\n7,cat", "Line 3 .* more cells"),
+        ('file,label,note\n0,cat,"big\n1,dog,\n7,cat,', "Line 2 .* not closed"),
+        ('file,label,note\n0,cat,"big\n1,dog,"old\n7,cat,', "Line 2 .* not closed"),
+        ("file,cat,dog\n0.png,1,0\n1.png,1,1\n007.png,0,1", "line 3 the labels"),
+        ("file,kind,label source\n0,cat,a\n1,dog,a\n7,cat,b", "label_column="),
         ("0.png\n1.png", "two columns"),
         ("file,label\n", "no lines"),
         ("file,label\n0,chèvre", "CSV UTF-8"),
@@ -87,3 +97,24 @@ def test_options_settle_it(load, tmp_path):
         load("id,label\n0,cat")
     assert load("id,label\n0,cat", root=tmp_path / "images") == EXPECTED[:1]
     assert load("id,label\n0,cat", name="images.csv") == EXPECTED[:1]
+
+
+def test_a_column_may_give_the_splits(load):
+    text = "file,kind,set\n0,cat,\n1,cat,Validation\n7,cat,train"
+    assert load(text, split="train") == EXPECTED[::2]
+    assert load(text, split="val") == [("1.png", "cat")]
+    with pytest.raises(ValueError, match='in a "test" split'):
+        load(text, split="test")
+
+
+@pytest.mark.parametrize("prefix", ["", "train/cat/", "/elsewhere/train/cat/"])
+def test_a_missing_photo_is_not_replaced_by_a_namesake(tmp_path, prefix):
+    below = "cat" if prefix else ""
+    for split, n_photos in (("train", 2), ("test", 3)):
+        (tmp_path / split / below).mkdir(parents=True)
+        for number in range(n_photos):
+            Image.new("L", (4, 4)).save(tmp_path / split / below / f"{number}.png")
+    lines = (f"{prefix}{number}.png,cat\n" for number in range(3))
+    (tmp_path / "train.csv").write_text("".join(lines))
+    with pytest.raises(ValueError, match=r"missing: 1, such as .*2\.png"):
+        load_image_table(tmp_path / "train.csv")

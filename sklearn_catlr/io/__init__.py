@@ -17,6 +17,7 @@ from ._dataset import match_classes as match_classes
 from ._folder import list_photos as list_photos
 from ._h5_layout import Keys as Keys
 from ._layouts import list_folder as list_folder
+from ._layouts import mention_other_folders as mention_other_folders
 from ._layouts import split_folders as split_folders
 from ._load_h5 import count_values as count_values
 from ._load_h5 import keys_and_splits as keys_and_splits
@@ -24,6 +25,7 @@ from ._named import Unlabelled as Unlabelled
 from ._save_h5 import check_split_target as check_split_target
 from ._save_h5 import write_batches as write_batches
 from ._table import list_image_table as list_image_table
+from ._table import table_splits as table_splits
 from ._writing import check_target as check_target
 from ._writing import written_aside as written_aside
 

@@ -16,17 +16,26 @@ from ._files import StrPath
 from ._h5_layout import SPLITS
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
+_CLUTTER |= {"$recycle.bin", "system volume information", "#recycle", "lost+found"}
+_FILLER = re.compile(r"[\W_]*(images?|imgs?|photos|dataset|data|set)$")
 _LAYOUT = "The layout must be one folder a class: ROOT/cat/a.jpg, ROOT/dog/b.jpg."
 _DATE = re.compile(r"(19|20)\d\d")
 
 
+def _is_clutter(name: str) -> bool:
+    # iCloud leaves a hidden stub for a photo that is not downloaded: worth a mention.
+    is_hidden = name.startswith(".") and not name.endswith(".icloud")
+    return is_hidden or name.lower() in _CLUTTER
+
+
+def bare_name(folder: StrPath) -> str:
+    """Return its name in lower case, less such an ending as that of "train_images"."""
+    return _FILLER.sub("", Path(folder).name.lower())
+
+
 def entries_of(folder: StrPath) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        wanted = [
-            entry
-            for entry in entries
-            if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER
-        ]
+        wanted = [entry for entry in entries if not _is_clutter(entry.name)]
     return sorted(wanted, key=lambda entry: canonical(entry.name))
 
 
@@ -91,7 +100,7 @@ def _check_level(root: StrPath, folders: list[str]) -> None:
         )
     nested = [f for f in folders if all(entry.is_dir() for entry in entries_of(f))]
     nested = [folder for folder in nested if entries_of(folder)]
-    names = {folder: Path(folder).name.lower() for folder in folders}
+    names = {folder: bare_name(folder) for folder in folders}
     # "train" alone may well be a class, beside "bus" and "car"; so may "test_tube".
     splits = [f for f in folders if names[f] in SPLITS]
     splits = splits if len(splits) > 1 else []

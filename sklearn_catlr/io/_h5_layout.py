@@ -28,7 +28,8 @@ SPLIT_NAMES = {
     "val": {"val", "valid", "validation", "dev"},
     "test": {"test", "testing"},
 }
-SPLITS = {name for names in SPLIT_NAMES.values() for name in names}
+SPLIT_OF = {name: split for split, names in SPLIT_NAMES.items() for name in names}
+SPLITS = set(SPLIT_OF)
 _COURSE_KEY = re.compile(r"(\w+)_set_([xy])")
 
 

@@ -1,12 +1,14 @@
 """The other ways in which a folder can hold labelled photos."""
 
 import re
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
 from ._dataset import ImageDataset, canonical, from_labels
 from ._files import StrPath
 from ._folder import (
+    bare_name,
     entries_of,
     find_images,
     list_image_folder,
@@ -50,7 +52,7 @@ def split_folders(root: StrPath) -> dict[str, Path]:
         defaultdict(list),
     )
     for folder in folders:
-        words = re.findall("[a-z]+", folder.name.lower())
+        words = re.findall("[a-z]+", bare_name(folder))
         splits = {split for split, names in SPLIT_NAMES.items() if names & set(words)}
         is_nested = any(entry.is_dir() for entry in entries_of(folder))
         if len(splits) == 1 and (len(words) == 1 or is_nested):  # not "test_tube"
@@ -65,3 +67,12 @@ def split_folders(root: StrPath) -> dict[str, Path]:
                 "as DATA and --test."
             )
     return {split: found[split][0] for split in SPLIT_NAMES if split in found}
+
+
+def mention_other_folders(root: StrPath) -> None:
+    """Warn of photos in folders beside the splits."""
+    splits = split_folders(root).values()
+    others = [e for e in entries_of(root) if e.is_dir() and Path(e) not in splits]
+    if names := [entry.name for entry in others if find_images(entry, [])]:
+        message = f"Skipped the folders of {root} that are no split: {names}."
+        warnings.warn(message, stacklevel=1)

@@ -1,6 +1,8 @@
 """Photos in one folder, whose names hold their classes: ``cat.12.jpg``."""
 
 import re
+import warnings
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from ._dataset import ImageDataset, canonical, from_labels
@@ -14,10 +16,26 @@ _CAMERAS = re.compile(
     r"([\W_\d].*)?|\d{4,}.*",
     re.IGNORECASE,
 )
+_MANY_A_NUMBER = 5  # photos: with fewer, they are likely views or copies of one thing
 
 
 class Unlabelled(ValueError):
-    """A folder has photos, but nothing in it says their classes."""
+    """There are photos, but nothing says their classes."""
+
+
+def _mention_numbered_classes(labels: dict[str, str]) -> None:
+    """Warn if a number after the class, as in ``grade_1_001``, may be part of it."""
+    by_number: dict[str, dict[str, str]] = defaultdict(dict)  # an example of each
+    for photo, label in labels.items():
+        numbers = re.findall(r"\d+", canonical(Path(photo).stem).removeprefix(label))
+        by_number[label][numbers[0]] = Path(photo).name
+    for label, count in Counter(labels.values()).items():
+        if 1 < len(examples := [*by_number[label].values()]) <= count / _MANY_A_NUMBER:
+            warnings.warn(
+                f'{examples[0]} and {examples[1]} both count as "{label}". If their '
+                "classes differ, put each class in a folder.",
+                stacklevel=1,
+            )
 
 
 def list_by_names(root: StrPath, photos: list[str]) -> ImageDataset:
@@ -36,4 +54,5 @@ def list_by_names(root: StrPath, photos: list[str]) -> ImageDataset:
         labels[photo] = label
     if len(set(labels.values())) > max(2, len(photos) / 2):
         raise unclear("few of them start alike")
+    _mention_numbered_classes(labels)
     return from_labels(labels, root)

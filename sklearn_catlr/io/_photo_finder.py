@@ -1,6 +1,7 @@
 """From what a table calls a photo to its file."""
 
 import os
+import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,9 @@ from .._support.advice import advice
 from ._dataset import canonical
 from ._files import StrPath
 from ._folder import find_images
+from ._h5_layout import SPLIT_OF
+
+_LABEL_STUDIO_UPLOAD = re.compile(r"/data/upload/\d+/(?P<stored>\w{8}-(?P<name>.+))")
 
 
 def _parts(name: str) -> list[str]:
@@ -21,6 +25,16 @@ def _id_of(file: str) -> str:
     stem, suffix = os.path.splitext(file)
     stem = stem if suffix in SUFFIXES else file
     return stem.lstrip("0") or "0" if stem.isdigit() else stem
+
+
+def _shared_ending(first: list[str], second: list[str]) -> int:
+    """Return how many last parts two paths share: none, if they are in two splits."""
+    for depth, pair in enumerate(zip(first[::-1], second[::-1], strict=False)):
+        if pair[0] != pair[1]:
+            return (
+                0 if len({SPLIT_OF.get(part) for part in pair} - {None}) > 1 else depth
+            )
+    return min(len(first), len(second))
 
 
 class PhotoFinder:
@@ -35,6 +49,36 @@ class PhotoFinder:
             by_id[_id_of(_parts(path)[-1])].append(path)
         return by_id
 
+    @cached_property
+    def _folders(self) -> dict[str, set[str]]:
+        """The folders that hold photos, by their own names."""
+        by_name = defaultdict(set)
+        for paths in self._by_id.values():
+            for folder in map(os.path.dirname, paths):
+                by_name[_parts(folder)[-1]].add(folder)
+        return by_name
+
+    @cached_property
+    def _own_folders(self) -> set[str]:
+        """Competitions put train.csv beside train/, and may number test/ anew."""
+        own = self._folders.get(_parts(self._table.stem)[-1], set())
+        for paths in self._by_id.values():
+            if {os.path.dirname(path) in own for path in paths} == {True, False}:
+                return own
+        return set()
+
+    def _folders_like(self, written: list[str]) -> set[str]:
+        """Return those that end most like a path, which may be another machine's.
+
+        The file plays no part, or a photo that is missing would find a namesake.
+        """
+        depths = {
+            folder: _shared_ending(_parts(folder), written)
+            for folder in self._folders.get(written[-1], ())
+        }
+        most = max(depths.values(), default=0)
+        return {f for f in depths if depths[f] == most > 0} or {str(self._root)}
+
     def _as_written(self, name: str) -> str:
         return str(self._root / name.replace("\\", "/"))
 
@@ -42,19 +86,16 @@ class PhotoFinder:
         """Return the photos that ``name`` fits best."""
         if os.path.isfile(written := self._as_written(name)):
             return [written]
+        if upload := _LABEL_STUDIO_UPLOAD.fullmatch(name):
+            return self.matches(upload["stored"]) or self.matches(upload["name"])
         *folders, file = _parts(name)
         found = self._by_id.get(_id_of(file), []) if file else []
         if os.path.splitext(file)[1] in SUFFIXES:
             found = [path for path in found if _parts(path)[-1] == file]
-        if folders and folders[-1] != ".":  # perhaps a path on another machine
-            beside = str(self._root / Path(found[0]).name) if found else None
-            found = [
-                p for p in found if _parts(p)[-2:-1] == folders[-1:] or p == beside
-            ]
-        exact = [p for p in found if Path(p).stem.casefold() == file]
-        # Competitions put train.csv beside train/, and may number test/ from 0 again.
-        own = [p for p in exact or found if Path(p).parent.name == self._table.stem]
-        return own or exact or found
+        has_folder = folders and folders[-1] != "."
+        if inside := self._folders_like(folders) if has_folder else self._own_folders:
+            found = [path for path in found if os.path.dirname(path) in inside]
+        return [p for p in found if Path(p).stem.casefold() == file] or found
 
     def find(self, name: str) -> str:
         """Return the photo's path, which may be one where nothing is."""

@@ -27,6 +27,27 @@ def _lines(text: str, separator: str) -> list[Line]:
     return [line for line in lines if any(line.cells)]
 
 
+def _require_closed_quotes(path: StrPath, text: str, separator: str) -> None:
+    """A stray quote would swallow the lines below it, up to the next one or the end."""
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    while True:
+        start = reader.line_num + 1
+        try:
+            next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            if reader.line_num > start:  # within one line, nothing is lost
+                raise ValueError(
+                    f'Line {start} of {path} opens a quote (") that is not closed.'
+                ) from None
+
+
 def _n_even_lines(text: str, separator: str) -> int:
     widths = Counter(len(line.cells) for line in _lines(text, separator))
     return max((count for width, count in widths.items() if width > 1), default=0)
@@ -45,6 +66,7 @@ def read_sheet(path: StrPath) -> list[Line]:
             _SEPARATORS,
             key=lambda each: _n_even_lines(text[:_SAMPLED_CHARACTERS], each),
         )
+        _require_closed_quotes(path, text, separator)
         lines = _lines(text, separator)
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None

@@ -18,7 +18,9 @@ from ..io import (
     list_image_table,
     load_h5,
     match_classes,
+    mention_other_folders,
     split_folders,
+    table_splits,
 )
 from . import pixels
 from .damage import subset
@@ -75,9 +77,9 @@ class Source:
         for suffixes, remedy in NOT_YET_DATA.items():
             if self.path.suffix.lower() in suffixes:
                 raise ValueError(f"{self.path} {remedy}.")
-        return (
-            [] if self.is_table or self.keys.images else keys_and_splits(self.path)[1]
-        )
+        if self.is_table:
+            return table_splits(self.path, self.layout.root)
+        return [] if self.keys.images else keys_and_splits(self.path)[1]
 
     def at_split(self, wanted: str) -> Source:
         """Return the wanted split, or else the only one."""
@@ -85,11 +87,9 @@ class Source:
         if wanted.lower() in splits:
             return replace(self, split=wanted)
         if len(splits) > 1:
-            remedy = (
-                "Pass one of its folders."
-                if self.is_photos
-                else "Choose with --images-key and --labels-key."
-            )
+            remedy = "Choose with --images-key and --labels-key."
+            if self.is_photos:
+                remedy = "Rename one." if self.is_table else "Pass one of its folders."
             cause = f'{self.path} has no "{wanted}" split, only {", ".join(splits)}.'
             raise ValueError(f"{cause} {remedy}")
         return replace(self, split=next(iter(splits), None))
@@ -107,13 +107,16 @@ class Source:
     def open(self, allow_empty: bool = False) -> ImageDataset:
         """Return a file's dataset, lazy if it is large, or one with photos' paths."""
         if self.is_table:
-            return list_image_table(self.path, *self.layout[1:])
+            _, root, files, labels = self.layout
+            return list_image_table(self.path, root, files, labels, split=self.split)
         if self.is_photos:
             folder = (
                 split_folders(self.path)[self.split.lower()]
                 if self.split
                 else self.path
             )
+            if self.split == "train":
+                mention_other_folders(self.path)
             return list_folder(folder, self.layout.class_level, allow_empty)
         n_values = count_values(self.path, self.split, self.keys)
         return load_h5(
