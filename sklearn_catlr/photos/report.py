@@ -1,6 +1,8 @@
 """The pictures that ``--report`` draws."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +34,8 @@ WIDTH, DOTS_AN_INCH = 13, 110
 MOST_CLASSES = 20  # in the confusion matrix, and with maps of their weights
 N_MISTAKES, MISTAKES_A_ROW = 12, 4
 TILES_A_ROW, ROWS_A_PROBLEM, TILE = 8, 2, (160, 160)
+# Matplotlib's own font has no Chinese, Japanese or Korean. Systems often have these.
+CJK_FONTS = ["Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS"]
 
 
 def check_report(path: Path, overwrite: bool) -> None:
@@ -39,6 +43,14 @@ def check_report(path: Path, overwrite: bool) -> None:
     require("matplotlib", "plot")
     if path.suffix.lower() != ".png":
         raise ValueError(f"The report is a PNG, so {path} must end in .png.")
+
+
+@contextmanager
+def _cjk_fonts() -> Iterator[None]:
+    installed = require("matplotlib.font_manager", "plot").get_font_names()
+    families = ["sans-serif", *(font for font in CJK_FONTS if font in installed)]
+    with require("matplotlib", "plot").rc_context({"font.family": families}):
+        yield
 
 
 def _figure(height: float, title: str) -> Figure:
@@ -86,6 +98,7 @@ def _draw_confusion(ax: Axes, score: Score) -> None:
     )
 
 
+@_cjk_fonts()
 def draw_report(
     path: Path, overwrite: bool, pipeline: Pipeline, tested: Tested
 ) -> None:
@@ -147,6 +160,7 @@ def _draw_finding(tile: Axes, checked: Checked, finding: Finding, place: int) ->
     tile.set_title("\n".join(lines), fontsize=8, pad=3)
 
 
+@_cjk_fonts()
 def draw_findings(path: Path, overwrite: bool, checked: Checked) -> None:
     """Draw the first few of each problem."""
     counts = Counter(finding.problem for finding in checked.findings)

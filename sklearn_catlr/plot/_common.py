@@ -33,8 +33,10 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes
 
 def plain(name: object, limit: int = 24) -> str:
     """Return a user's name, shortened, that Matplotlib will not read as mathematics."""
-    text = str(name)
-    return (text if len(text) <= limit else text[: limit - 1] + "…").replace("$", r"\$")
+    text, head = str(name), limit // 2
+    if len(text) > limit:  # names often share a start, or an end
+        text = f"{text[:head]}…{text[head + 1 - limit :]}"
+    return text.replace("$", r"\$")
 
 
 def tail(path: object, limit: int = 18) -> str:

@@ -67,7 +67,7 @@ class MistakesDisplay:
             answer = f"said {plain(self.predicted[i], 12)}, {self.confidence[i]:.0%}"
             lines = [answer, f"label: {plain(self.true[i], 16)}"]
             lines += [tail(self.paths[i])] if self.paths else []
-            tile.set_title("\n".join(lines), fontsize=9, pad=3)
+            tile.set_title("\n".join(lines), fontsize=8, pad=3)
         if not count:
             ax.text(0.5, 0.5, "No mistakes", ha="center", transform=ax.transAxes)
         return self
