@@ -1,7 +1,9 @@
 """`catlr predict`: the runner-up, unsure answers, and sorting."""
 
+import io
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from photo_job import cells, files_in
 from PIL import Image
 
 from sklearn_catlr import ImageEmbedder
+from sklearn_catlr._cli.app import main
 from sklearn_catlr.io import load_model
 from sklearn_catlr.photos import (
     preparing,
@@ -25,6 +28,23 @@ def test_the_runner_up_and_low_confidence(catlr, photos, pixel_model):
     assert header[:4] == ["path", "label", "probability", "runner_up"]
     assert (first[1], first[3], *first[5:]) == ("cat", "dog", "True", "low confidence")
     assert float(first[2]) + float(first[4]) == pytest.approx(1)
+
+
+def test_csv_has_names_as_they_are_in_utf8(photos, pixel_model, monkeypatch):
+    photo = (photos / "cat/0.png").rename(photos / "猫\u3000at 9.41\u202fAM.png")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    with pytest.raises(SystemExit):
+        main(["predict", str(pixel_model), str(photo), "--format", "csv"])
+    sys.stdout.flush()
+    assert f"\n{photo},cat," in sys.stdout.buffer.getvalue().decode()
+
+
+def test_evaluate_counts_copies_as_one_in_its_interval(catlr, photos, pixel_model):
+    (before,) = cells(catlr("evaluate", pixel_model, photos)[1], "Data")
+    for photo in list(photos.glob("*/*")):
+        shutil.copy(photo, photo.with_stem(f"{photo.stem} again"))
+    (after,) = cells(catlr("evaluate", pixel_model, photos)[1], "Data")
+    assert (after[1], after[3:]) == ("60/60", before[3:])
 
 
 def test_cats_are_unlike_clothes(catlr, real_data, cats, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work late, so that help is quick."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -241,6 +242,8 @@ def _note(warning: Warning | str) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with one line and a non-zero status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would redirect in cp1252
+        sys.stdout.reconfigure(encoding="utf-8")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: _note(message)
         try:

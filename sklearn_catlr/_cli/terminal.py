@@ -1,5 +1,6 @@
 """Printing in which users' names stay text: no markup, and no control characters."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -7,9 +8,14 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
+# Controls, line breaks, what reorders text, and bytes of a name that are not Unicode.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
 
 def printable(text: object) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def _console(stderr: bool = False) -> Console:

@@ -6,9 +6,14 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from .._flattener import ImageFlattener
+from .._images.reader import DEFAULT_SIZE
 from .._images.rendering import Size
-from .._images.transformer import pixels_for, readable_pixels, shows_pictures
+from .._images.transformer import (
+    ImageTransformer,
+    pixels_for,
+    readable_pixels,
+    shows_pictures,
+)
 from .._support.arrays import Dense
 from .._support.bars import in_batches
 from .._support.memory import batch_length, require_memory
@@ -47,24 +52,28 @@ def looks_of(pixels: np.ndarray) -> Looks:
     return Looks(_digests(pixels), sketches_of(pixels))
 
 
-def _scan_arrays(images: Dense, flattener: ImageFlattener) -> Looks:
-    size, parts = cast(Size, flattener.image_shape_[:2]), []
-    for batch in batches_of(images, flattener, "Comparing"):
-        if shows_pictures(flattener) and min(size) >= SIDE:
-            parts.append(looks_of(pixels_for(flattener, batch, size)))
+def _size_of(reader: ImageTransformer) -> Size:
+    return cast(Size, getattr(reader, "image_shape_", DEFAULT_SIZE)[:2])
+
+
+def _scan_arrays(images: Dense, reader: ImageTransformer) -> Looks:
+    size, parts = _size_of(reader), []
+    for batch in batches_of(images, reader, "Comparing"):
+        if shows_pictures(reader) and min(size) >= SIDE:
+            parts.append(looks_of(pixels_for(reader, batch, size)))
         else:
-            levels = np.rint(flattener.transform(batch) * 255).astype(np.int32)
+            levels = np.rint(reader.transform(batch) * 255).astype(np.int32)
             parts.append(Looks(_digests(levels), None))
     return Looks.joined(parts)
 
 
 def scan(
-    images: Dense | list[str], flattener: ImageFlattener, keeps_pixels: bool = False
+    images: Dense | list[str], reader: ImageTransformer, keeps_pixels: bool = False
 ) -> Scan:
-    """Only photos' pixels are kept, at the flattener's size: arrays have their own."""
+    """Only photos' pixels are kept, at the reader's size: arrays have their own."""
     if not isinstance(images, list):
-        return Scan(_scan_arrays(images, flattener), [], None)
-    size, kept = cast(Size, flattener.image_shape_[:2]), None
+        return Scan(_scan_arrays(images, reader), [], None)
+    size, kept = _size_of(reader), None
     if keeps_pixels:
         shape, remedy = (len(images), *size, 3), "Use `catlr pack`, then train on that."
         require_memory(prod(shape), "The folder", python=remedy, command=remedy)
@@ -73,7 +82,7 @@ def scan(
     for batch in in_batches(
         images, batch_length(3 * prod(size), LONGEST_BATCH), "Reading"
     ):
-        pixels, failures = readable_pixels(flattener, batch, size)
+        pixels, failures = readable_pixels(reader, batch, size)
         looks.append(looks_of(pixels))
         damaged += damage_in(batch, failures)
         if kept is not None:
