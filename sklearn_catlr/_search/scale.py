@@ -12,11 +12,8 @@ from .folds import Fold
 RIDGE_STRIDE, LASSO_STRIDE = 10 ** (1 / 2), 10 ** (1 / 4)
 ROUNDING_UP = 1.06  # more than rounding to two digits can take away
 FIRST_ALPHA = 1 / 3  # of the columns' total variance: the best is seldom far from it
-SPENT, FREE, HELD = (
-    1e-6,
-    0.04,
-    30,
-)  # a penalty's grip on a column, over the column's curvature
+# A penalty's grip on a column, over the column's curvature.
+SPENT, FREE, HELD = 1e-6, 0.04, 30
 RISE, RISE_IN_ROWS = 0.01, 5  # of the loss. Luck moves it by about one row's part
 
 
