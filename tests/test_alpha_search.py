@@ -138,9 +138,8 @@ def test_it_ends_on_classes_that_separate_and_on_constant_columns():
         assert search.score(rows, y) == accuracy
 
 
-def test_it_ends_though_a_few_narrow_wins_would_gain_for_ever():
-    X = np.repeat([-1, -0.01, 0.01, 1], 5)[:, None]
-    X[[5, 10]] /= 10
+def test_it_ends_though_one_narrow_win_would_gain_for_ever():
+    X = np.repeat([-1, 1, 0.05], [10, 9, 1])[:, None]
     search = GDLogisticRegressionCV().fit(X, X[:, 0] > 0)
     assert search.best_params_["alpha"] > 1e-7
 

@@ -45,7 +45,7 @@ def _is_level(new: Outcome, earlier: list[Outcome], scale: Scale) -> bool:
 
 
 def _weaken(scale: Scale, first: Outcome, outcome_at: Trial) -> list[Outcome]:
-    """Small columns come into play late, so the loss may fall again after a plain.
+    """Small columns come into play late, so the loss may fall after a flat stretch.
 
     It may even do so after a rise, if the large columns were noise or outliers.
     """
@@ -62,7 +62,7 @@ def _weaken(scale: Scale, first: Outcome, outcome_at: Trial) -> list[Outcome]:
 
 
 def _strengthen(scale: Scale, first: Outcome, outcome_at: Trial) -> None:
-    """A penalty that is far too weak, as with many copies of a row, is a plain too."""
+    """The loss is also flat where the penalty is far too weak, as with copied rows."""
     seen = [first]
     for alpha in _alphas(scale, 1):
         new = outcome_at(alpha)
@@ -77,5 +77,6 @@ def walk(scale: Scale, outcome_at: Trial) -> None:
     first = outcome_at(_rounded(scale.first_alpha))
     second = _weaken(scale, first, outcome_at)[1]
     is_beaten = _is_above(-second.loss, -first.loss) and second.score > first.score
-    if not (is_beaten or scale.l1_ratio):  # whose first makes every weight zero
+    is_strongest = scale.l1_ratio > 0  # as it makes every weight zero
+    if not (is_beaten or is_strongest):
         _strengthen(scale, first, outcome_at)

@@ -31,9 +31,8 @@ def _shared_ending(first: list[str], second: list[str]) -> int:
     """Return how many last parts two paths share: none, if they are in two splits."""
     for depth, pair in enumerate(zip(first[::-1], second[::-1], strict=False)):
         if pair[0] != pair[1]:
-            return (
-                0 if len({SPLIT_OF.get(part) for part in pair} - {None}) > 1 else depth
-            )
+            splits = {SPLIT_OF[part] for part in pair if part in SPLIT_OF}
+            return 0 if len(splits) > 1 else depth
     return min(len(first), len(second))
 
 
