@@ -250,6 +250,14 @@ def test_partial_fit_after_fit_keeps_what_was_learnt(load, size):
     assert model.partial_fit(X[:size], y[:size]).score(X, y) > before - 0.01
 
 
+def test_a_wrong_label_after_fit_takes_only_a_small_step():
+    X, y = table(2000, 1)
+    model = GDLogisticRegression().fit(X, X[:, 0] > 0.3 - 0.6 * y)
+    before = model.coef_.item()
+    model.partial_fit([[0.1]], [True]).partial_fit([[2.0]], [False])
+    assert model.coef_.item() > 0.95 * before
+
+
 def test_partial_fit_guards_its_classes_and_its_state():
     model, twin = GDLogisticRegression(), GDLogisticRegression()
     with pytest.raises(ValueError, match="needs classes"):

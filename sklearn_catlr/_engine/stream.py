@@ -26,6 +26,11 @@ class StreamState:
         # The data's ranges are not known, so err on the wide side, with small steps.
         return cls(weight, low=0.0, high=0.0)
 
+    @property
+    def has_outlasted_fit(self) -> bool:
+        """A batch adds at most 1 to each sum of squares, so any more is a fit's."""
+        return bool(np.max(self.squared_gradients) <= self.n_batches)
+
     def add(self, weight: float) -> float:
         """Count a batch's total weight; return its part of all the weight so far."""
         if not self.n_batches:  # as if what `fit` saw had come in such batches

@@ -55,6 +55,8 @@ class Streaming:
         Steps shrink with the growing range, so could never undo such a weight.
         """
         w = self.weights[:, :-1]
+        if not self._state.has_outlasted_fit:  # whose ranges are being found again
+            return w
         is_runaway = ((w * dw).sum(axis=0) > RUNAWAY_LOSS) & (shrinkage > 0)
         return w * np.where(is_runaway, np.maximum(shrinkage**2, LEAST_KEPT), 1)
 
