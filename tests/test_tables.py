@@ -42,7 +42,7 @@ def load(tmp_path):
         "choice;id;image;label source\ncat;1;/data/upload/1/8f3a2b1c-0.png;a\n"
         "chèvre, wild;2;/data/upload/1/00ffe2d1-1.png;a\n"
         "cat;3;/data/upload/1/77c0ffee-007.png;b",
-        'file;label;note\n0;cat;"two\nlines"\n1;chèvre, wild;"big" one\n7;cat;5" tall',
+        'file;label;note\n0;cat;"two\nlines" \n1;chèvre, wild;"big" one\n7;cat;5" tall',
     ],
 )
 def test_every_spelling_gives_the_same(load, text, encoding):
@@ -76,7 +76,9 @@ def test_a_line_with_no_label_is_skipped_aloud(load, cell):
         ("file,label\n0,cat\n1,dog, wild\n7,cat", "Line 3 .* more cells"),
         ('file,label,note\n0,cat,"big\n1,dog,\n7,cat,', "Line 2 .* not closed"),
         ('file,label,note\n0,cat,"big\n1,dog,"old\n7,cat,', "Line 2 .* not closed"),
-        ("file,cat,dog\n0.png,1,0\n1.png,1,1\n007.png,0,1", "line 3 the labels"),
+        ("file,cat,dog\n0.png,1,0\n1.png,1,1\n007.png,0,1", "line 3 marks"),
+        ("file,is_cat,blurry\n0.png,1,0\n1.png,0,0\n007.png,0,1", "marks none"),
+        ("file,Class (manual),my_class\n0,a,a\n1,b,a\n7,a,b", "label_column="),
         ("file,kind,label source\n0,cat,a\n1,dog,a\n7,cat,b", "label_column="),
         ("0.png\n1.png", "two columns"),
         ("file,label\n", "no lines"),
@@ -105,6 +107,12 @@ def test_a_column_may_give_the_splits(load):
     assert load(text, split="val") == [("1.png", "cat")]
     with pytest.raises(ValueError, match='in a "test" split'):
         load(text, split="test")
+    with pytest.raises(ValueError, match="No column"):
+        load(text.replace("set", "notes"), split="train")
+    with pytest.warns(UserWarning, match=r"split is \['unused'\]"):
+        assert (
+            load(text.replace("Validation", "unused"), split="train") == EXPECTED[::2]
+        )
 
 
 @pytest.mark.parametrize("prefix", ["", "train/cat/", "/elsewhere/train/cat/"])

@@ -15,6 +15,7 @@ from ._table import load_image_table
 from ._dataset import canonical as canonical
 from ._dataset import match_classes as match_classes
 from ._folder import list_photos as list_photos
+from ._h5_layout import SPLIT_OF as SPLIT_OF
 from ._h5_layout import Keys as Keys
 from ._layouts import list_folder as list_folder
 from ._layouts import mention_other_folders as mention_other_folders

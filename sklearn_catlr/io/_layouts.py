@@ -47,16 +47,17 @@ def list_folder(
 
 def split_folders(root: StrPath) -> dict[str, Path]:
     """Return the folders of a root that has train/ and others, by their splits."""
-    folders, found = (
-        [Path(entry) for entry in entries_of(root) if entry.is_dir()],
-        defaultdict(list),
-    )
+    folders = [Path(entry) for entry in entries_of(root) if entry.is_dir()]
+    found: dict[str, list[Path]] = defaultdict(list)
+    unsure: dict[str, list[Path]] = defaultdict(list)
     for folder in folders:
         words = re.findall("[a-z]+", bare_name(folder))
         splits = {split for split, names in SPLIT_NAMES.items() if names & set(words)}
         is_nested = any(entry.is_dir() for entry in entries_of(folder))
         if len(splits) == 1 and (len(words) == 1 or is_nested):  # not "test_tube"
-            found[splits.pop()].append(folder)
+            is_sure = is_nested or bare_name(folder) == folder.name.lower()
+            (found if is_sure else unsure)[splits.pop()].append(folder)
+    found = unsure | found  # test_images/ may be loose photos, beside test/
     # "train" alone may well be a class, beside "bus" and "car".
     if "train" not in found or (len(found) == 1 and len(folders) > 1):
         return {}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
 
@@ -59,12 +59,18 @@ class PhotoFinder:
 
     @cached_property
     def _own_folders(self) -> set[str]:
-        """Competitions put train.csv beside train/, and may number test/ anew."""
-        own = self._folders.get(_parts(self._table.stem)[-1], set())
-        for paths in self._by_id.values():
-            if {os.path.dirname(path) in own for path in paths} == {True, False}:
-                return own
-        return set()
+        """Competitions put train.csv beside train/."""
+        return self._folders.get(_parts(self._table.stem)[-1], set())
+
+    @cached_property
+    def _is_renumbered(self) -> bool:
+        """Whether other folders reuse the names in those, as test/ may start at 0."""
+        places = Counter(
+            frozenset(os.path.dirname(path) in self._own_folders for path in paths)
+            for paths in self._by_id.values()
+        )
+        n_only = min(places[frozenset({True})], places[frozenset({False})])
+        return places[frozenset({True, False})] > n_only
 
     def _folders_like(self, written: list[str]) -> set[str]:
         """Return those that end most like a path, which may be another machine's.
@@ -72,7 +78,7 @@ class PhotoFinder:
         The file plays no part, or a photo that is missing would find a namesake.
         """
         depths = {
-            folder: _shared_ending(_parts(folder), written)
+            folder: _shared_ending(_parts(os.path.abspath(folder)), written)
             for folder in self._folders.get(written[-1], ())
         }
         most = max(depths.values(), default=0)
@@ -91,9 +97,11 @@ class PhotoFinder:
         found = self._by_id.get(_id_of(file), []) if file else []
         if os.path.splitext(file)[1] in SUFFIXES:
             found = [path for path in found if _parts(path)[-1] == file]
-        has_folder = folders and folders[-1] != "."
-        if inside := self._folders_like(folders) if has_folder else self._own_folders:
-            found = [path for path in found if os.path.dirname(path) in inside]
+        has_folder = bool(folders) and folders[-1] != "."
+        likely = self._folders_like(folders) if has_folder else self._own_folders
+        inside = [path for path in found if os.path.dirname(path) in likely]
+        if inside or has_folder or self._is_renumbered:
+            found = inside
         return [p for p in found if Path(p).stem.casefold() == file] or found
 
     def find(self, name: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,7 @@ def _lines(text: str, separator: str) -> list[Line]:
 def _require_closed_quotes(path: StrPath, text: str, separator: str) -> None:
     """A stray quote would swallow the lines below it, up to the next one or the end."""
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        io.StringIO(re.sub('" +', '"', text), newline=""),
         delimiter=separator,
         skipinitialspace=True,
         strict=True,

@@ -8,7 +8,7 @@ from .._images.reader import SUFFIXES
 from .._support.advice import advice
 from ._dataset import canonical
 from ._files import StrPath
-from ._h5_layout import SPLIT_OF, SPLITS
+from ._h5_layout import SPLIT_NAMES, SPLIT_OF, SPLITS
 from ._named import Unlabelled
 from ._photo_finder import PhotoFinder
 from ._sheet import Line, read_sheet
@@ -17,8 +17,8 @@ Column = str | int | None
 
 _FILE_WORDS = {"file", "filename", "filepath", "path", "image", "img", "photo", "id"}
 _LABEL_WORDS = {"label", "labels", "class", "category", "target", "species", "breed"}
-_LABEL_WORDS |= {"choice"}  # as in Label Studio
-_LABEL_FORMS = {"name", "id", "index", "idx", "code", "number", "text"}
+_ABOUT_LABELS = {"source", "confidence", "score", "date", "notes", "by", "author"}
+_SPLIT_WORDS = {"split", "set", "subset", "dataset", "partition", "phase", "usage"}
 _ZEROS, _ONES = ("0", "0.0"), ("1", "1.0")
 _FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 _SAMPLED_LINES = 200  # which show where the files are
@@ -29,9 +29,9 @@ def _words(name: str) -> set[str]:
 
 
 def _names_labels(header: str) -> bool:
-    """Tell "true label" and "class name" from "label source"."""
-    words = [w for w in re.findall("[a-z]+", header.lower()) if w not in _LABEL_FORMS]
-    return bool(words) and words[-1] in _LABEL_WORDS
+    words = _words(header)
+    is_label_studios = words == {"choice"}
+    return is_label_studios or bool(words & _LABEL_WORDS and not words & _ABOUT_LABELS)
 
 
 def _is_file_name(cell: str) -> bool:
@@ -123,27 +123,31 @@ class Table:
     def _cells(self, column: int) -> list[str]:
         return [line.cells[column] for line in self._lines]
 
+    def _holds_splits(self, column: int) -> bool:
+        name, values = self._names[column], {*map(str.lower, self._cells(column))}
+        has_train = bool(values & SPLIT_NAMES["train"])
+        if _words(name) & _SPLIT_WORDS:
+            return has_train or values <= {"", *SPLITS}
+        return not _names_labels(name) and values <= SPLITS
+
     def _split_columns(self) -> list[int]:
-        allowed = {"", *SPLITS}
-        return [i for i in self._filled if {*map(str.lower, self._cells(i))} <= allowed]
+        return list(filter(self._holds_splits, self._filled))
 
     def splits(self) -> list[str]:
         """Return each line's split, if a column has them. An empty cell is "train"."""
         if len(columns := self._split_columns()) != 1:
             return []
-        return [SPLIT_OF[cell.lower() or "train"] for cell in self._cells(columns[0])]
+        cells = (cell.lower() or "train" for cell in self._cells(columns[0]))
+        return [SPLIT_OF.get(cell, cell) for cell in cells]
 
     def _one_hot(self, columns: list[int]) -> list[str]:
         """Return each line's label, given a column of 0 and 1 for each class."""
         labels = []
         for line in self._lines:
             own = [self._names[i] for i in columns if line.cells[i] in _ONES]
-            if len(own) > 1:
-                raise self._unclear(
-                    f"gives line {line.number} the labels {own}, but a photo can have "
-                    "only one",
-                    "label",
-                )
+            if len(own) != 1 and any(line.cells[i] for i in columns):
+                cause = f"is not one-hot, as line {line.number} marks {own or 'none'}"
+                raise self._unclear(cause, "label")
             labels.append("".join(own))
         return labels
 
@@ -161,7 +165,7 @@ class Table:
             if len(likely) == 1:
                 return self._cells(likely[0])
         marks = [i for i in repeating if values[i] <= {"", *_ZEROS, *_ONES}]
-        if len(marks) > 1 and marks == repeating:
+        if len(marks) > 1 and marks == repeating and not named:
             return self._one_hot(marks)
         raise self._unclear("does not show which column has the labels", "label")
 
@@ -186,6 +190,9 @@ class Table:
                     f'{where} calls {name} "{label}", and an earlier one '
                     f'"{known}". Keep one.'
                 )
+        if split == "train" and (others := sorted(map(str, set(splits) - SPLITS))):
+            message = f"Skipped the lines of {self._path} whose split is {others}."
+            warnings.warn(message, stacklevel=4)
         if split and not found:
             raise Unlabelled(f"The {split} lines of {self._path} have no labels.")
         if unlabelled:

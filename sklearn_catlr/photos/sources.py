@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..io import (
+    SPLIT_OF,
     ImageDataset,
     Keys,
     Unlabelled,
@@ -84,12 +85,15 @@ class Source:
     def at_split(self, wanted: str) -> Source:
         """Return the wanted split, or else the only one."""
         splits = self.splits()
-        if wanted.lower() in splits:
+        name = wanted.lower()
+        if name in splits or (self.is_table and SPLIT_OF.get(name) in splits):
             return replace(self, split=wanted)
         if len(splits) > 1:
             remedy = "Choose with --images-key and --labels-key."
-            if self.is_photos:
-                remedy = "Rename one." if self.is_table else "Pass one of its folders."
+            if self.is_table:
+                remedy = "Choose one with --split, or rename it."
+            elif self.is_photos:
+                remedy = "Pass one of its folders."
             cause = f'{self.path} has no "{wanted}" split, only {", ".join(splits)}.'
             raise ValueError(f"{cause} {remedy}")
         return replace(self, split=next(iter(splits), None))
