@@ -75,9 +75,8 @@ def test_clones_and_pickles_share_one_network(tiny_dinov2):
 
 def test_it_recognises_cats_before_and_after_saving(cats, tmp_path):
     train, test = cats
-    pipe = make_pipeline(ImageEmbedder(), GDLogisticRegression()).fit(
-        train.images, train.labels
-    )
+    pipe = make_pipeline(ImageEmbedder(), GDLogisticRegression())
+    pipe.fit(train.images[::3], train.labels[::3])
     save_model(tmp_path / "a.h5", pipe)
     loaded, predicted = load_model(tmp_path / "a.h5"), pipe.predict(test.images)
     assert np.mean(predicted == test.labels) >= 0.96

@@ -49,14 +49,19 @@ def test_evaluate_counts_copies_as_one_in_its_interval(catlr, photos, pixel_mode
 
 def test_cats_are_unlike_clothes(catlr, real_data, cats, tmp_path, monkeypatch):
     monkeypatch.setattr(preparing, "has_embed_extra", lambda: True)
-    out = catlr("train", real_data / "clothing", "-o", tmp_path / "m.h5")[1]
+    half = sorted(real_data.glob("clothing/train/*/*"))[1::2]
+    (table := tmp_path / "half.csv").write_text(
+        "".join(f"{photo},{photo.parent.name}\n" for photo in half)
+    )
+    test = real_data / "clothing/test"
+    out = catlr("train", table, "--test", test, "-o", tmp_path / "m.h5")[1]
     assert float(cells(out, "Test")[0][0].rstrip("%")) > 80
     assert isinstance(load_model(tmp_path / "m.h5")[0], ImageEmbedder)
     (tmp_path / "cats").mkdir()
     for index, image in enumerate(cats[1].images[cats[1].target == 1]):
         Image.fromarray(image).save(tmp_path / "cats" / f"{index}.png")
     shares = []
-    for folder in (tmp_path / "cats", real_data / "clothing/test"):
+    for folder in (tmp_path / "cats", test):
         answers = json.loads(
             catlr("predict", tmp_path / "m.h5", folder, "--format", "json")[1]
         )
