@@ -15,7 +15,7 @@ from ._folder import (
     mention_skipped,
     shared_subfolders,
 )
-from ._h5_layout import SPLIT_NAMES
+from ._h5_layout import SPLIT_NAMES, SPLIT_OF
 from ._named import list_by_names
 
 
@@ -52,7 +52,7 @@ def split_folders(root: StrPath) -> dict[str, Path]:
     unsure: dict[str, list[Path]] = defaultdict(list)
     for folder in folders:
         words = re.findall("[a-z]+", bare_name(folder))
-        splits = {split for split, names in SPLIT_NAMES.items() if names & set(words)}
+        splits = {SPLIT_OF[word] for word in words if word in SPLIT_OF}
         is_nested = any(entry.is_dir() for entry in entries_of(folder))
         if len(splits) == 1 and (len(words) == 1 or is_nested):  # not "test_tube"
             is_sure = is_nested or bare_name(folder) == folder.name.lower()

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections import Counter, defaultdict
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, cached_property
 from pathlib import Path
 
 from .._images.reader import SUFFIXES
@@ -27,7 +28,7 @@ def _id_of(file: str) -> str:
     return stem.lstrip("0") or "0" if stem.isdigit() else stem
 
 
-def _shared_ending(first: list[str], second: list[str]) -> int:
+def _shared_ending(first: Sequence[str], second: Sequence[str]) -> int:
     """Return how many last parts two paths share: none, if they are in two splits."""
     for depth, pair in enumerate(zip(first[::-1], second[::-1], strict=False)):
         if pair[0] != pair[1]:
@@ -40,6 +41,7 @@ class PhotoFinder:
     def __init__(self, table: StrPath, root: StrPath | None) -> None:
         self._table = Path(table)
         self._root = self._table.parent if root is None else Path(root)
+        self._folders_like = cache(self._find_folders_like)  # many lines share a folder
 
     @cached_property
     def _by_id(self) -> dict[str, list[str]]:
@@ -65,14 +67,14 @@ class PhotoFinder:
     @cached_property
     def _is_renumbered(self) -> bool:
         """Whether other folders reuse the names in those, as test/ may start at 0."""
-        places = Counter(
-            frozenset(os.path.dirname(path) in self._own_folders for path in paths)
-            for paths in self._by_id.values()
-        )
-        n_only = min(places[frozenset({True})], places[frozenset({False})])
-        return places[frozenset({True, False})] > n_only
+        own: set[str] = set()
+        others: set[str] = set()
+        for photo_id, paths in self._by_id.items():
+            for folder in map(os.path.dirname, paths):
+                (own if folder in self._own_folders else others).add(photo_id)
+        return len(own & others) > min(len(own - others), len(others - own))
 
-    def _folders_like(self, written: list[str]) -> set[str]:
+    def _find_folders_like(self, *written: str) -> set[str]:
         """Return those that end most like a path, which may be another machine's.
 
         The file plays no part, or a photo that is missing would find a namesake.
@@ -98,7 +100,7 @@ class PhotoFinder:
         if os.path.splitext(file)[1] in SUFFIXES:
             found = [path for path in found if _parts(path)[-1] == file]
         has_folder = bool(folders) and folders[-1] != "."
-        likely = self._folders_like(folders) if has_folder else self._own_folders
+        likely = self._folders_like(*folders) if has_folder else self._own_folders
         inside = [path for path in found if os.path.dirname(path) in likely]
         if inside or has_folder or self._is_renumbered:
             found = inside

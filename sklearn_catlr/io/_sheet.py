@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from _csv import Reader
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -20,22 +21,20 @@ class Line(NamedTuple):
     cells: list[str]
 
 
+def _reader(text: str, separator: str, strict: bool = False) -> Reader:
+    file = io.StringIO(text, newline="")
+    return csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
 def _lines(text: str, separator: str) -> list[Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-    )
+    reader = _reader(text, separator)
     lines = (Line(reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return [line for line in lines if any(line.cells)]
 
 
 def _require_closed_quotes(path: StrPath, text: str, separator: str) -> None:
     """A stray quote would swallow the lines below it, up to the next one or the end."""
-    reader = csv.reader(
-        io.StringIO(re.sub('" +', '"', text), newline=""),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
-    )
+    reader = _reader(re.sub('" +', '"', text), separator, strict=True)
     while True:
         start = reader.line_num + 1
         try:

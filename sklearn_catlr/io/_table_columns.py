@@ -71,11 +71,7 @@ class Table:
         self._names, self._lines = _split_header(read_sheet(path), self._finder)
         if not self._lines:
             raise ValueError(f"{path} has a header, but no lines under it.")
-        self._filled = [
-            i
-            for i in range(len(self._names))
-            if any(line.cells[i] for line in self._lines)
-        ]
+        self._filled = [i for i in range(len(self._names)) if any(self._cells(i))]
 
     def _unclear(self, cause: str, which: str) -> ValueError:
         names = [self._names[i] for i in self._filled]
