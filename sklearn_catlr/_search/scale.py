@@ -65,9 +65,7 @@ def _zeroing_strength(setting: Setting, fold: Fold) -> float:
     return np.abs(slopes).max() * fold.weights().sum()
 
 
-@np.errstate(all="ignore")
-@hold_blas()  # or its threads would go on spinning on the cores that the fits need
-def scale_of(setting: Setting, l1_ratio: float) -> Scale:
+def _ridge_scale(setting: Setting) -> Scale:
     objective = setting.objective([setting.whole], 0, 0)
     total_variance, bulk_variance, variances, slopes = columns_of(objective, setting.X)
     weights = setting.whole.weights()
@@ -86,10 +84,22 @@ def scale_of(setting: Setting, l1_ratio: float) -> Scale:
     promises = gains / max(objective.cost(start).item(), gains.sum())
 
     first = FIRST_ALPHA * total_variance * unit
-    if l1_ratio:
-        folds = setting.whole, *setting.folds
-        strength = max(_zeroing_strength(setting, fold) for fold in folds)
-        least = np.sqrt(FREE * curvatures.min() * unit)
-        first = max(ROUNDING_UP * strength, least) / l1_ratio
     order, rise = np.argsort(curvatures), RISE + RISE_IN_ROWS / n_rows
-    return Scale(first, l1_ratio, unit, rise, bulk, curvatures[order], promises[order])
+    return Scale(first, 0.0, unit, rise, bulk, curvatures[order], promises[order])
+
+
+@np.errstate(all="ignore")
+@hold_blas()  # or its threads would go on spinning on the cores that the fits need
+def scales_of(setting: Setting, l1_ratios: list[float]) -> list[Scale]:
+    """Return one for each ratio. Under L1 it begins where every weight is zero."""
+    ridge = _ridge_scale(setting)
+    if not any(l1_ratios):
+        return [ridge] * len(l1_ratios)
+    folds = setting.whole, *setting.folds
+    zeroing = max(_zeroing_strength(setting, fold) for fold in folds)
+    least = np.sqrt(FREE * ridge.curvatures[0] * ridge.unit)
+    first = max(ROUNDING_UP * zeroing, least)
+    return [
+        ridge._replace(first_alpha=first / ratio, l1_ratio=ratio) if ratio else ridge
+        for ratio in l1_ratios
+    ]

@@ -14,7 +14,7 @@ from .paths import Lane, fold_shares, path_tasks, reduced_rows
 from .progress import SearchProgress
 from .results import Params, Results
 from .running import results_of
-from .scale import scale_of
+from .scale import Scale, scales_of
 from .scoring import HeldOut, Scores
 from .walk import Outcome, walk
 
@@ -86,17 +86,19 @@ class Trials:
     def try_walks(self, grid: list[Params], tol: float, choose: Chooser) -> Results:
         """Find alphas for each of these other parameters."""
         self._progress.begin(None)
-        for others in grid:
-            self._walk(others, max(tol, RANKING_TOL), choose)
+        l1_ratios = [float(others.get("l1_ratio", 0)) for others in grid]
+        for others, scale in zip(
+            grid, scales_of(self._setting, l1_ratios), strict=True
+        ):
+            self._walk(others, scale, max(tol, RANKING_TOL), choose)
         alphas = np.array([model.alpha for model in self._models])
         # The strongest penalty comes first, and so wins a tie.
         return self._results(np.argsort(-alphas, kind="stable").tolist())
 
-    def _walk(self, others: Params, tol: float, choose: Chooser) -> None:
-        setting, l1_ratio = self._setting, float(others.get("l1_ratio", 0))
-        scale = scale_of(setting, l1_ratio)
+    def _walk(self, others: Params, scale: Scale, tol: float, choose: Chooser) -> None:
+        setting = self._setting
         least_alpha = scale.first_alpha / scale.stride**USUAL_STRIDES
-        rows = reduced_rows(setting, least_alpha, l1_ratio, USUAL_STRIDES)
+        rows = reduced_rows(setting, least_alpha, scale.l1_ratio, USUAL_STRIDES)
         shares = fold_shares(setting, len(setting.folds))
         lanes = [Lane(setting, folds, rows, tol) for folds in shares]
 
