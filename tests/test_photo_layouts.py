@@ -24,7 +24,9 @@ def test_a_root_of_splits(catlr, tmp_path):
         "4/4",
         "6/6",
     ]
-    assert "4/4" in catlr("evaluate", tmp_path / "m.h5", root, "--split", "val")[1]
+    for name in ("val", "Validation"):
+        _, out, err = catlr("evaluate", tmp_path / "m.h5", root, "--split", name)
+        assert ("4/4" in out, err) == (True, "")
 
 
 def test_train_may_be_a_class(catlr, tmp_path):

@@ -15,7 +15,6 @@ from ._table import load_image_table
 from ._dataset import canonical as canonical
 from ._dataset import match_classes as match_classes
 from ._folder import list_photos as list_photos
-from ._h5_layout import SPLIT_OF as SPLIT_OF
 from ._h5_layout import Keys as Keys
 from ._layouts import list_folder as list_folder
 from ._layouts import mention_other_folders as mention_other_folders
@@ -25,8 +24,9 @@ from ._load_h5 import keys_and_splits as keys_and_splits
 from ._named import Unlabelled as Unlabelled
 from ._save_h5 import check_split_target as check_split_target
 from ._save_h5 import write_batches as write_batches
+from ._splits import SPLIT_OF as SPLIT_OF
 from ._table import list_image_table as list_image_table
-from ._table import table_splits as table_splits
+from ._table_columns import Table as Table
 from ._writing import check_target as check_target
 from ._writing import written_aside as written_aside
 

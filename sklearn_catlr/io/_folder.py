@@ -13,7 +13,7 @@ from .._images.rendering import Size
 from .._support.memory import require_memory
 from ._dataset import ImageDataset, canonical, class_list, match_classes
 from ._files import StrPath
-from ._h5_layout import SPLITS
+from ._splits import SPLITS
 
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 _CLUTTER |= {"$recycle.bin", "system volume information", "#recycle", "lost+found"}

@@ -13,6 +13,7 @@ import numpy as np
 from .._support.advice import advice
 from . import _matlab as matlab
 from ._files import read_whole
+from ._splits import SPLITS
 
 Datasets = dict[str, h5py.Dataset]
 
@@ -23,13 +24,6 @@ _IMAGES |= {
 _LABELS = {"y", "label", "labels", "target", "targets"}
 _CLASSES = {"classes", "classnames", "categories"}
 _FILLER = {"set", "list", "class", "names", "orig", ""}
-SPLIT_NAMES = {
-    "train": {"train", "training"},
-    "val": {"val", "valid", "validation", "dev"},
-    "test": {"test", "testing"},
-}
-SPLIT_OF = {name: split for split, names in SPLIT_NAMES.items() for name in names}
-SPLITS = set(SPLIT_OF)
 _COURSE_KEY = re.compile(r"(\w+)_set_([xy])")
 
 

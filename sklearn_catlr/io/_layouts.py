@@ -15,8 +15,8 @@ from ._folder import (
     mention_skipped,
     shared_subfolders,
 )
-from ._h5_layout import SPLIT_NAMES, SPLIT_OF
 from ._named import list_by_names
+from ._splits import SPLIT_NAMES, SPLIT_OF
 
 
 def list_folder(

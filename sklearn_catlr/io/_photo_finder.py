@@ -12,7 +12,7 @@ from .._support.advice import advice
 from ._dataset import canonical
 from ._files import StrPath
 from ._folder import find_images
-from ._h5_layout import SPLIT_OF
+from ._splits import SPLIT_OF
 
 _LABEL_STUDIO_UPLOAD = re.compile(r"/data/upload/\d+/(?P<stored>\w{8}-(?P<name>.+))")
 

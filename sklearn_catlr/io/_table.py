@@ -8,27 +8,20 @@ from .._images.rendering import Size
 from ._dataset import ImageDataset, from_labels
 from ._files import StrPath
 from ._folder import with_pixels
-from ._h5_layout import SPLIT_NAMES, SPLIT_OF
+from ._splits import SPLIT_OF
 from ._table_columns import Column, Table
 
 
-def table_splits(path: StrPath, root: StrPath | None) -> list[str]:
-    """Return the splits that a column of the table names."""
-    found = set(Table(path, root).splits())
-    return [split for split in SPLIT_NAMES if split in found]
-
-
 def list_image_table(
-    path: StrPath,
-    root: StrPath | None = None,
+    table: Table,
     file_column: Column = None,
     label_column: Column = None,
     classes: Iterable[object] | None = None,
     split: str | None = None,
 ) -> ImageDataset:
     """Return the table's dataset with the paths in place of the pixels."""
-    table = Table(path, root)
-    if split and (split := SPLIT_OF.get(split.lower(), split)) not in table.splits():
+    path = table.path
+    if split and (split := SPLIT_OF.get(split.lower(), split)) not in table.splits:
         raise ValueError(f'No column of {path} puts any photo in a "{split}" split.')
     files = table.file_column(file_column)
     labels = table.labels(label_column, files)
@@ -80,7 +73,8 @@ def load_image_table(
     ValueError
         If a photo is missing or damaged, or if the table can be read in several ways.
     """
-    listed = list_image_table(path, root, file_column, label_column, classes, split)
+    table = Table(path, root)
+    listed = list_image_table(table, file_column, label_column, classes, split)
     if missing := [photo for photo in listed.images if not os.path.isfile(photo)]:
         raise ValueError(
             f"{path} lists photos that are missing: {len(missing)}, such as "

@@ -3,15 +3,16 @@
 import os
 import re
 import warnings
+from functools import cached_property
 
 from .._images.reader import SUFFIXES
 from .._support.advice import advice
 from ._dataset import canonical
 from ._files import StrPath
-from ._h5_layout import SPLIT_NAMES, SPLIT_OF, SPLITS
 from ._named import Unlabelled
 from ._photo_finder import PhotoFinder
 from ._sheet import Line, read_sheet
+from ._splits import SPLIT_NAMES, SPLIT_OF, SPLITS
 
 Column = str | int | None
 
@@ -67,7 +68,7 @@ def _split_header(
 
 class Table:
     def __init__(self, path: StrPath, root: StrPath | None) -> None:
-        self._path, self._finder = path, PhotoFinder(path, root)
+        self.path, self._finder = path, PhotoFinder(path, root)
         self._names, self._lines = _split_header(read_sheet(path), self._finder)
         if not self._lines:
             raise ValueError(f"{path} has a header, but no lines under it.")
@@ -75,7 +76,7 @@ class Table:
 
     def _unclear(self, cause: str, which: str) -> ValueError:
         names = [self._names[i] for i in self._filled]
-        cause = f"{self._path} {cause}. Its columns are {names}: choose one with"
+        cause = f"{self.path} {cause}. Its columns are {names}: choose one with"
         return ValueError(
             advice(cause, python=f"{which}_column=.", command=f"--{which}-column.")
         )
@@ -126,15 +127,21 @@ class Table:
             return has_train or values <= {"", *SPLITS}
         return not _names_labels(name) and values <= SPLITS
 
+    @cached_property
     def _split_columns(self) -> list[int]:
         return list(filter(self._holds_splits, self._filled))
 
+    @cached_property
     def splits(self) -> list[str]:
         """Return each line's split, if a column has them. An empty cell is "train"."""
-        if len(columns := self._split_columns()) != 1:
+        if len(columns := self._split_columns) != 1:
             return []
         cells = (cell.lower() or "train" for cell in self._cells(columns[0]))
         return [SPLIT_OF.get(cell, cell) for cell in cells]
+
+    def split_names(self) -> list[str]:
+        found = set(self.splits)
+        return [split for split in SPLIT_NAMES if split in found]
 
     def _one_hot(self, columns: list[int]) -> list[str]:
         """Return each line's label, given a column of 0 and 1 for each class."""
@@ -151,7 +158,7 @@ class Table:
         """Return each line's label, which may be empty."""
         if given is not None:
             return self._cells(self._given(given, "label"))
-        taken = {files, *self._split_columns()}
+        taken = {files, *self._split_columns}
         values = {
             i: {*map(str.lower, self._cells(i))} for i in self._filled if i not in taken
         }
@@ -169,12 +176,12 @@ class Table:
         self, files: int, labels: list[str], split: str | None
     ) -> dict[str, str]:
         """Return each photo's label. A photo that is missing keeps its name."""
-        splits = self.splits() if split else [None] * len(labels)
+        splits = self.splits if split else [None] * len(labels)
         found: dict[str, str] = {}
         unlabelled = []
         for line, cell, own in zip(self._lines, labels, splits, strict=True):
             name, label = line.cells[files], canonical(cell)
-            where = f"Line {line.number} of {self._path}"
+            where = f"Line {line.number} of {self.path}"
             if own != split:
                 continue
             if not label or label in _FORMULA_ERRORS:
@@ -187,12 +194,12 @@ class Table:
                     f'"{known}". Keep one.'
                 )
         if split == "train" and (others := sorted(map(str, set(splits) - SPLITS))):
-            message = f"Skipped the lines of {self._path} whose split is {others}."
+            message = f"Skipped the lines of {self.path} whose split is {others}."
             warnings.warn(message, stacklevel=4)
         if split and not found:
-            raise Unlabelled(f"The {split} lines of {self._path} have no labels.")
+            raise Unlabelled(f"The {split} lines of {self.path} have no labels.")
         if unlabelled:
-            message = f"Skipped the lines of {self._path} that have no label: "
+            message = f"Skipped the lines of {self.path} that have no label: "
             warnings.warn(
                 f"{message}{len(unlabelled)}, from line {unlabelled[0]}.", stacklevel=4
             )

@@ -1,7 +1,9 @@
 """Opening labelled images: a folder, a table of files, or an HDF5 file."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from ..io import (
     SPLIT_OF,
     ImageDataset,
     Keys,
+    Table,
     Unlabelled,
     canonical,
     count_values,
@@ -21,7 +24,6 @@ from ..io import (
     match_classes,
     mention_other_folders,
     split_folders,
-    table_splits,
 )
 from . import pixels
 from .damage import subset
@@ -60,6 +62,10 @@ class Source:
     keys: Keys = field(default_factory=Keys)
     first_label: int | None = None
     layout: Layout = field(default_factory=Layout)
+    # Copies share it, so that a table is parsed once for all its splits.
+    table_at: Callable[[Path, Path | None], Table] = field(
+        default_factory=lambda: cache(Table)
+    )
 
     @property
     def is_table(self) -> bool:
@@ -79,15 +85,17 @@ class Source:
             if self.path.suffix.lower() in suffixes:
                 raise ValueError(f"{self.path} {remedy}.")
         if self.is_table:
-            return table_splits(self.path, self.layout.root)
+            return self.table_at(self.path, self.layout.root).split_names()
         return [] if self.keys.images else keys_and_splits(self.path)[1]
 
     def at_split(self, wanted: str) -> Source:
         """Return the wanted split, or else the only one."""
         splits = self.splits()
         name = wanted.lower()
-        if name in splits or (self.is_table and SPLIT_OF.get(name) in splits):
+        if name in splits:
             return replace(self, split=wanted)
+        if SPLIT_OF.get(name) in splits:
+            return replace(self, split=SPLIT_OF[name])
         if len(splits) > 1:
             remedy = "Choose with --images-key and --labels-key."
             if self.is_table:
@@ -100,7 +108,7 @@ class Source:
 
     def alike(self, path: Path) -> Source:
         """Return another source, with those of our keys that it has too."""
-        other = Source(path, None, Keys(), self.first_label, self.layout)
+        other = replace(self, path=path, split=None, keys=Keys())
         other.splits()  # which refuses what is no data
         present = [] if other.is_photos else keys_and_splits(path)[0]
         shared = (
@@ -112,7 +120,8 @@ class Source:
         """Return a file's dataset, lazy if it is large, or one with photos' paths."""
         if self.is_table:
             _, root, files, labels = self.layout
-            return list_image_table(self.path, root, files, labels, split=self.split)
+            table = self.table_at(self.path, root)
+            return list_image_table(table, files, labels, split=self.split)
         if self.is_photos:
             folder = (
                 split_folders(self.path)[self.split.lower()]
@@ -173,9 +182,8 @@ def sets_to_score(
     for split in ("val", "test") if train.is_photos else ("test",):
         if {"train", split} <= set(splits):
             try:
-                sets[split.title()] = (
-                    train.alike(train.path).at_split(split).open_to_score(classes)
-                )
+                source = train.alike(train.path).at_split(split)
+                sets[split.title()] = source.open_to_score(classes)
             except Unlabelled:  # as a competition's is
                 warnings.warn(
                     f"The {split} photos have no labels, so they are not scored.",
@@ -185,7 +193,7 @@ def sets_to_score(
 
 
 def mention_split(source: Source, wanted: str) -> None:
-    if source.split not in (None, wanted):
+    if source.split not in (None, wanted, SPLIT_OF.get(wanted.lower())):
         warnings.warn(
             f'Using the "{source.split}" split, the only one in {source.path}.',
             stacklevel=1,
