@@ -87,9 +87,8 @@ class Trials:
         """Find alphas for each of these other parameters."""
         self._progress.begin(None)
         l1_ratios = [float(others.get("l1_ratio", 0)) for others in grid]
-        for others, scale in zip(
-            grid, scales_of(self._setting, l1_ratios), strict=True
-        ):
+        scales = scales_of(self._setting, l1_ratios)
+        for others, scale in zip(grid, scales, strict=True):
             self._walk(others, scale, max(tol, RANKING_TOL), choose)
         alphas = np.array([model.alpha for model in self._models])
         # The strongest penalty comes first, and so wins a tie.
