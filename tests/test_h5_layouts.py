@@ -28,6 +28,10 @@ TWO_LISTS = {"coarse_label_names": [b"a", b"b"], "fine_label_names": NAMES}
         ({"y": Y, "classes": NAMES, "target_names": NAMES}, CATS),
         ({"fine_labels": Y, **TWO_LISTS}, CATS),
         ({"labels": Y, "label_weights": 2 - Y, "masks": IMAGES * 0}, Y),
+        ({"classes": CATS, "image_ids": [7, 8, 9, 5]}, CATS),
+        ({"kind": Y, "filenames": ["a", "b", "c", "d"]}, Y),
+        ({"labels": Y, "class_names": CATS}, Y),
+        ({"y": Y.reshape(-1, 1, 1, 1)}, Y),
     ],
 )
 def test_a_name_must_match_whole(h5, contents, labels):
@@ -50,6 +54,7 @@ def test_a_name_must_match_whole(h5, contents, labels):
         ),
         ({"scans": IMAGES, "data": ROWS, "labels": CATS}, {"images_key": "scans"}),
         ({"x": IMAGES, "label_weights": Y, "kind": CATS}, {"labels_key": "kind"}),
+        ({"x": IMAGES, "predicted_labels": Y, "truth": CATS}, {"labels_key": "truth"}),
         (
             {"x": IMAGES, "fine_labels": Y, "coarse_labels": 1 - Y, **TWO_LISTS},
             {"labels_key": "fine_labels"},
@@ -72,6 +77,25 @@ def test_what_is_ambiguous_is_refused_until_it_is_chosen(h5, catlr, contents, ch
     assert (status, option in err, "=" in err) == (1, True, False)
     assert catlr(*train, option, value)[0] == 0
     assert "non-cat" in catlr("evaluate", model, path, option, value)[1]
+
+
+@pytest.mark.parametrize("key", ["{}Train", "{}train", "train{}"])
+def test_a_split_may_be_joined_to_its_role(h5, key):
+    train = {key.format("X"): IMAGES, key.format("Y"): Y}
+    path = h5({**train, "XTest": IMAGES, "YTest": 1 - Y})
+    assert_array_equal(load_h5(path, split="train").labels, Y)
+
+
+def test_test_images_do_not_get_the_training_labels(h5):
+    path = h5({"train_images": IMAGES, "labels": Y, "test_images": IMAGES[::-1]})
+    assert_array_equal(load_h5(path, split="train").images, IMAGES)
+    with pytest.raises(ValueError, match="cannot tell"):
+        load_h5(path, split="test")
+
+
+def test_any_vector_may_be_chosen_as_the_labels(h5):
+    path = h5({"images": IMAGES, "labels": Y, "class_names": CATS})
+    assert load_h5(path, labels_key="class_names").labels.tolist() == CATS
 
 
 def test_another_split_can_show_that_labels_count_from_zero(h5):

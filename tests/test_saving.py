@@ -218,6 +218,9 @@ def test_pack_adds_a_test_split_that_train_uses(catlr, photos, tmp_path):
         {"x": IMAGES, "y": Y},
         {"train_set_x": IMAGES, "train_set_y": Y},
         {"train_set_x": IMAGES, "train_set_y": Y, "list_classes": [0, 1]},
+        {"train_set_x": IMAGES, "train_set_y": Y + 1, "list_classes": [b"a", b"b"]},
+        {"x_test": IMAGES, "y_test": Y, "x_unlabelled": IMAGES[:3]},
+        {"x_train": IMAGES.reshape(4, -1)},
     ],
 )
 def test_images_that_a_split_cannot_join_are_not_replaced(h5, contents):

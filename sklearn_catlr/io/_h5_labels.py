@@ -9,7 +9,7 @@ from .._support.advice import advice
 from . import _matlab as matlab
 from ._dataset import canonical, class_list, match_classes
 from ._files import place_of, read_whole
-from ._h5_layout import Datasets, Layout, sibling_labels
+from ._h5_layout import Datasets, sibling_labels
 
 
 def read_vector(dataset: h5py.Dataset) -> np.ndarray:
@@ -65,31 +65,33 @@ def _first_label(datasets: Datasets, key: str, found: np.ndarray, n_names: int) 
 
 def _named(found: np.ndarray, names: np.ndarray, first: int, where: str) -> np.ndarray:
     places = found.astype(np.intp) - first
-    if places.min() < 0 or places.max() >= len(names):
-        raise _unclear_count(
-            f"{where} has labels from {found.min()} to {found.max()}, outside the list "
-            f"of {len(names)} classes if that counts from {first}."
-        )
-    return names[places]
+    if places.min() >= 0 and places.max() < len(names):
+        return names[places]
+    cause = f"{where} has labels from {found.min()} to {found.max()}, outside the list"
+    cause += f" of {len(names)} classes"
+    if np.ptp(places) >= len(names):  # however they are counted, as with -1 and +1
+        raise ValueError(f"{cause}. Store each image's place in it, or its name.")
+    raise _unclear_count(f"{cause} if that counts from {first}.")
 
 
 def read_classes(
     datasets: Datasets,
-    layout: Layout,
+    labels_key: str,
+    classes_key: str | None,
     classes: Iterable[object] | None,
     first_label: int | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ``target`` and ``target_names``."""
-    stored = datasets[layout.labels]
+    stored = datasets[labels_key]
     where = place_of(stored)
     found, places = np.unique(read_vector(stored), return_inverse=True)
-    names = read_vector(datasets[layout.classes]) if layout.classes else found
+    names = read_vector(datasets[classes_key]) if classes_key else found
     # Among integer names, a label could be a name or a place: `save_h5` says which.
     is_place = "indexes" in stored.attrs or names.dtype.kind == "U"
     is_place = is_place or not np.isin(found, names).all()
-    if layout.classes and is_place and found.dtype.kind != "U" and len(found):
+    if classes_key and is_place and found.dtype.kind != "U" and len(found):
         if first_label is None:
-            first_label = _first_label(datasets, layout.labels, found, len(names))
+            first_label = _first_label(datasets, labels_key, found, len(names))
         found, first_label = _named(found, names, first_label, where), None
     if classes is not None:
         names = class_list(classes)

@@ -1,10 +1,8 @@
 """Finding the images, labels and class names among an HDF5 file's datasets.
 
-A key is read as words. Some give its role ("x", "labels", "classes"); the others are
-its qualifier ("train", "fine"). Keys belong together only if their qualifiers agree.
+Datasets belong together only if the qualifiers of their keys agree.
 """
 
-import re
 from typing import NamedTuple
 
 import h5py
@@ -13,18 +11,20 @@ import numpy as np
 from .._support.advice import advice
 from . import _matlab as matlab
 from ._files import read_whole
+from ._h5_keys import (
+    IMAGE_WORDS,
+    LABEL_WORDS,
+    has_word,
+    identifies_images,
+    leaf,
+    qualifier,
+    says_classes,
+    says_labels,
+    words_of,
+)
 from ._splits import SPLITS
 
 Datasets = dict[str, h5py.Dataset]
-
-_IMAGES = {"x", "data", "pixels", "features"}
-_IMAGES |= {
-    f"{word}{s}" for word in ("image", "img", "photo", "picture") for s in ("", "s")
-}
-_LABELS = {"y", "label", "labels", "target", "targets"}
-_CLASSES = {"classes", "classnames", "categories"}
-_FILLER = {"set", "list", "class", "names", "orig", ""}
-_COURSE_KEY = re.compile(r"(\w+)_set_([xy])")
 
 
 class Keys(NamedTuple):
@@ -39,56 +39,46 @@ class Layout(NamedTuple):
     classes: str | None
 
 
-def _words(key: str) -> list[str]:
-    return [word.lower() for word in re.split(r"[/_\-. ]|(?<=[a-z])(?=[A-Z])", key)]
-
-
-def _leaf(key: str) -> str:
-    """Return the part of a key that tells its role."""
-    course_key = _COURSE_KEY.fullmatch(key)
-    return course_key[2] if course_key else key.rpartition("/")[2]
-
-
-def _has(key: str, words: set[str]) -> bool:
-    return not words.isdisjoint(_words(_leaf(key)))
-
-
-def qualifier(key: str) -> str:
-    """Return what is left of a key without its role: "train" for train_set_x."""
-    if course_key := _COURSE_KEY.fullmatch(key):
-        return course_key[1].lower()
-    known = _IMAGES | _LABELS | _CLASSES | _FILLER
-    return "_".join(word for word in _words(key) if word not in known)
-
-
 def _is_vector(dataset: h5py.Dataset) -> bool:
-    one_wide = dataset.ndim == 2 and 1 in dataset.shape
-    return dataset.ndim == 1 or one_wide or matlab.is_text(dataset)
+    is_one_wide = dataset.ndim > 0 and dataset.size in dataset.shape
+    return is_one_wide or matlab.is_text(dataset)
 
 
 def _is_text(dataset: h5py.Dataset) -> bool:
     return dataset.dtype.kind in "OS" or matlab.is_text(dataset)
 
 
-def _lists_classes(key: str) -> bool:
-    # Not file_names or image_names, which describe images rather than classes.
-    return _has(key, _CLASSES) or (
-        _has(key, {"names", "list"}) and _has(key, _LABELS | {"class"})
-    )
+def _lists_classes(datasets: Datasets, key: str) -> bool:
+    """Tell a list of the classes from each image's class, which may be named alike."""
+    item = datasets[key]
+    if not says_classes(key) or item.ndim != 1:
+        return says_classes(key)
+    if not any(
+        other.ndim > 1 and len(other) == len(item) for other in datasets.values()
+    ):
+        return True
+    return len(set(read_whole(item).tolist())) == len(item)
 
 
-def _is_labels(key: str) -> bool:
-    """Tell "fine_labels" and "y_train", which are labels, from "label_weights"."""
-    return [w for w in _words(_leaf(key)) if w not in SPLITS | _FILLER][-1] in _LABELS
+def image_stacks(datasets: Datasets) -> list[str]:
+    """Return what holds images by its shape or its name, with labels or without."""
+    return [
+        key
+        for key, item in datasets.items()
+        if not _is_vector(item)
+        if item.ndim > 2 or (item.ndim == 2 and has_word(key, IMAGE_WORDS))
+    ]
 
 
 def _pairs(datasets: Datasets) -> list[tuple[str, str]]:
     """Pair by name where the keys allow it, else by shape."""
-    data = {k: d for k, d in datasets.items() if d.ndim and not _lists_classes(k)}
-    named = [k for k, d in data.items() if _has(k, _LABELS) and d.ndim <= 2]
+    data = {k: d for k, d in datasets.items() if d.ndim}
+    data = {k: d for k, d in data.items() if not _lists_classes(datasets, k)}
+    vectors = [k for k, d in data.items() if _is_vector(d) and not identifies_images(k)]
+    named = [k for k in data if has_word(k, LABEL_WORDS) and not says_classes(k)]
+    named = [k for k in named if data[k].ndim <= 2 or k in vectors]
     arrays = [k for k, d in data.items() if d.ndim > 1 and not _is_text(d)]
     arrays = [k for k in arrays if k not in named and data[k].dtype.kind in "biuf"]
-    vectors = [k for k, d in data.items() if _is_vector(d) and not _has(k, {"names"})]
 
     def same_length(x: str, y: str) -> bool:
         axes = (0, -1) if matlab.wrote(data[x]) else (0,)
@@ -109,9 +99,18 @@ def _pairs(datasets: Datasets) -> list[tuple[str, str]]:
     by_shape = [
         (x, y)
         for x in arrays
-        for y in [key for key in named if _is_labels(key)] or vectors
+        for y in [key for key in named if says_labels(key)] or vectors
         if not _is_vector(data[x]) and same_length(x, y)
-        if not (_has(x, _IMAGES) and y in named and qualifier(x) and qualifier(y))
+        if not (
+            has_word(x, IMAGE_WORDS) and y in named and qualifier(x) and qualifier(y)
+        )
+    ]
+    # Labels that name no split are the training set's, if they fit it.
+    of_train = {y for x, y in by_shape if qualifier(x) == "train"}
+    by_shape = [
+        (x, y)
+        for x, y in by_shape
+        if y not in of_train or qualifier(x) not in SPLITS - {"train"}
     ]
     return fitting + odd + rivals or by_shape
 
@@ -123,13 +122,15 @@ def splits_in(datasets: Datasets) -> list[str]:
 
 
 def holds_labelled_images(datasets: Datasets) -> bool:
-    return any(_has(y, _LABELS) or datasets[x].ndim > 2 for x, y in _pairs(datasets))
+    return any(
+        has_word(y, LABEL_WORDS) or datasets[x].ndim > 2 for x, y in _pairs(datasets)
+    )
 
 
 def sibling_labels(datasets: Datasets, labels: str) -> list[h5py.Dataset]:
     """Return the labels of the file's other splits."""
-    kind = set(_words(labels)) - SPLITS
-    others = {y for _, y in _pairs(datasets) if set(_words(y)) - SPLITS == kind}
+    kind = set(words_of(labels)) - SPLITS
+    others = {y for _, y in _pairs(datasets) if set(words_of(y)) - SPLITS == kind}
     return [datasets[key] for key in sorted(others - {labels})]
 
 
@@ -141,7 +142,7 @@ def _cannot_tell(datasets: Datasets, path: object, what: str) -> str:
 def _no_pair(datasets: Datasets, path: object) -> ValueError:
     if not any(item.ndim > 2 for item in datasets.values()):
         for key, item in datasets.items():
-            says_images = set(_words(_leaf(key))) - SPLITS - {"set"} <= _IMAGES
+            says_images = set(words_of(leaf(key))) - SPLITS - {"set"} <= IMAGE_WORDS
             ragged_bytes = h5py.check_vlen_dtype(item.dtype) == np.uint8
             if ragged_bytes or (says_images and item.dtype.kind in "OSV"):
                 return holds_no_pixels(path, key)
@@ -165,22 +166,24 @@ def holds_no_pixels(path: object, key: str) -> ValueError:
 
 def _class_names(datasets: Datasets, path: object, pair: tuple[str, str]) -> str | None:
     """Return the key of the list that names these labels, if there is one."""
-    own = set(_words(qualifier(pair[1]))) | {""}
+    own = set(words_of(qualifier(pair[1]))) | {""}
     of_others = {
-        qualifier(k) for k in datasets if _has(k, _LABELS) and not _lists_classes(k)
+        qualifier(k)
+        for k in datasets
+        if has_word(k, LABEL_WORDS) and not says_classes(k)
     }
     of_others -= {qualifier(pair[1]), ""}
     lists = [
         key
         for key, item in datasets.items()
         if key not in pair and _is_vector(item) and qualifier(key) not in of_others
-        if _lists_classes(key) or key.endswith("class_labels")
+        if _lists_classes(datasets, key) or key.endswith("class_labels")
     ]
 
     def closeness(key: str) -> tuple[int, bool]:
-        return len(own.intersection(_words(key))), _is_text(datasets[key])
+        return len(own.intersection(words_of(key))), _is_text(datasets[key])
 
-    matching = [key for key in lists if own >= set(_words(qualifier(_leaf(key))))]
+    matching = [key for key in lists if own >= set(words_of(qualifier(leaf(key))))]
     best = [key for key in matching if closeness(key) == max(map(closeness, matching))]
     contents = [read_whole(datasets[key]) for key in best if len(best) > 1]
     if best and all(np.array_equal(each, contents[0]) for each in contents):
@@ -201,9 +204,12 @@ def find_layout(
         key for key in (images, labels, classes) if key and key not in datasets
     ]:
         raise ValueError(f"{_cannot_tell(datasets, path, f'dataset {missing[0]} is')}.")
+    pairs = _pairs(datasets)
+    if labels and labels not in {y for _, y in pairs}:
+        pairs = [(x, labels) for x in image_stacks(datasets)]
     pairs = [
         (x, y)
-        for x, y in _pairs(datasets)
+        for x, y in pairs
         if split is None or qualifier(x) in (split.lower(), qualifier(split))
         if images in (None, x) and labels in (None, y)
     ]

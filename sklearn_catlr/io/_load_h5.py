@@ -161,7 +161,9 @@ def load_h5(
         layout = find_layout(datasets, path, split, keys)
         stored = require_stored(datasets[layout.images])
         _require_pixels(stored, path)
-        target, names = read_classes(datasets, layout, classes, first_label)
+        target, names = read_classes(
+            datasets, layout.labels, layout.classes, classes, first_label
+        )
         axes = _axes_in_order(stored, len(target))
         if stored.shape[axes[0]] != len(target):
             raise ValueError(

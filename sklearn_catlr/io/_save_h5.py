@@ -10,9 +10,16 @@ from numpy.typing import ArrayLike
 
 from ._dataset import ImageDataset, canonical, match_classes
 from ._files import StrPath, open_h5
-from ._h5_labels import read_vector
-from ._h5_layout import holds_labelled_images, qualifier, splits_in
+from ._h5_keys import qualifier
+from ._h5_labels import read_classes, read_vector
+from ._h5_layout import (
+    Datasets,
+    holds_labelled_images,
+    image_stacks,
+    splits_in,
+)
 from ._load_h5 import user_datasets
+from ._splits import SPLITS
 from ._writing import check_target, create_h5, exists_already
 
 CHUNK_BYTES = 2**20
@@ -53,8 +60,20 @@ def _is_of_split(key: str, split: str) -> bool:
     return key.lower() in (f"{split}_set_x".lower(), f"{split}_set_y".lower())
 
 
+def _counts_as_we_do(datasets: Datasets, labels: str) -> bool:
+    """Tell whether these labels would keep their meaning beside ours, from 0."""
+    if "indexes" in datasets[labels].attrs:
+        return True
+    try:
+        target, names = read_classes(datasets, labels, NAMES_KEY, None, None)
+    except ValueError:
+        return False
+    stored = read_vector(datasets[labels])
+    return np.array_equal(stored, target) or np.array_equal(stored, names[target])
+
+
 def _stored_splits(path: StrPath) -> tuple[set[str], bool]:
-    """Return the splits in a file, and whether they are under the course's keys."""
+    """Return the splits in a file, and whether one of ours can join them."""
     if not (os.path.exists(path) and h5py.is_hdf5(path)):
         return set(), False
     with open_h5(path) as file:
@@ -62,8 +81,17 @@ def _stored_splits(path: StrPath) -> tuple[set[str], bool]:
         splits = set(splits_in(datasets))
         if not splits and holds_labelled_images(datasets):
             splits = {"train"}  # the part that a file with no splits plays
-    in_layout = {qualifier(key) for key in datasets if key.endswith("_set_y")}
-    return splits, bool(splits) and splits <= in_layout and NAMES_KEY in datasets
+        in_layout = {
+            qualifier(key)
+            for key in datasets
+            if key.endswith("_set_y") and NAMES_KEY in datasets
+            if _counts_as_we_do(datasets, key)
+        }
+        if splits and splits <= in_layout:
+            return splits, True
+        # Replacing the file would also lose images that have no labels.
+        stacks = [qualifier(key) for key in image_stacks(datasets)]
+    return splits | {of for of in stacks if len(stacks) > 1 or of in SPLITS}, False
 
 
 def check_split_target(path: StrPath, split: str, overwrite: bool) -> bool:
