@@ -73,6 +73,10 @@ class Survey(NamedTuple):
         n_lit = _count_over(images, 0) if high > 255 else 0
         return cls(kind, low, high, n_lit, n_past, images.ndim < 3)
 
+    @property
+    def is_fractions(self) -> bool:
+        return self.kind == "float" and self.high <= _OVERSHOOT["float"]
+
     def joined(self, other: Survey) -> Survey:
         return self._replace(
             low=min(self.low, other.low),

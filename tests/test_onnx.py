@@ -18,7 +18,13 @@ from sklearn_catlr import (
     ImageEmbedder,
     ImageFlattener,
 )
-from sklearn_catlr.io import read_images, register_with_skl2onnx, save_onnx
+from sklearn_catlr.io import (
+    load_model,
+    read_images,
+    register_with_skl2onnx,
+    save_model,
+    save_onnx,
+)
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (40, 16, 16, 3), np.uint8)
 LABELS = {
@@ -67,6 +73,27 @@ def test_a_stated_scale_and_grey_images(tiny_dinov2, tmp_path):
     assert_exports(pipe.fit(dim, LABELS["two"]), dim, tmp_path / "b.onnx")
 
 
+def test_a_model_of_fractions_takes_bytes_as_photos(tmp_path):
+    pipe = make_pipeline(ImageFlattener(scale=1), GDLogisticRegression())
+    pipe.fit(IMAGES / 255, LABELS["two"])
+    assert_exports(pipe, IMAGES / 255, tmp_path / "a.onnx", fed=IMAGES)
+    assert_array_equal(pipe[0].fit(IMAGES).transform(IMAGES), IMAGES.reshape(40, -1))
+
+
+@pytest.mark.parametrize(
+    "labels", [np.char.encode(LABELS["two"]), LABELS["two"].astype("T")]
+)
+def test_every_kind_of_text_names_the_classes(tmp_path, labels):
+    pipe = make_pipeline(ImageFlattener(), GDLogisticRegression()).fit(IMAGES, labels)
+    save_model(tmp_path / "a.h5", pipe)
+    assert load_model(tmp_path / "a.h5").classes_.tolist() == pipe.classes_.tolist()
+    save_onnx(tmp_path / "a.onnx", pipe)
+    session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
+    assert_array_equal(session.run(["label"], {"images": IMAGES})[0], LABELS["two"])
+    listed = session.get_modelmeta().custom_metadata_map["classes"]
+    assert json.loads(listed) == ["b", "é"]
+
+
 def test_a_lone_classifier(tmp_path):
     X, y = table(k=3)
     assert_exports(
@@ -82,6 +109,9 @@ def test_what_cannot_be_exported_is_refused_and_replaces_nothing(tmp_path):
     signed = make_pipeline(ImageFlattener(), GDLogisticRegression())
     with pytest.raises(ValueError, match="both sides of 0"):
         save_onnx(path, signed.fit(IMAGES / 128 - 1, LABELS["two"]), overwrite=True)
+    X, y = table()
+    with pytest.raises(ValueError, match="large offset"):
+        save_onnx(path, GDLogisticRegression().fit(X + 1.7e9, y), overwrite=True)
     with pytest.raises(FileExistsError):
         save_onnx(path, scaled[-1])
     assert path.read_text() == "old"

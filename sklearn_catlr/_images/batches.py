@@ -107,7 +107,9 @@ def learn_ranges(batch: Batch, scale: float | str) -> PixelRanges:
     arrays = arrays_in(batch)
     surveys = [Survey.of(array) for array in arrays]  # which also refuses NaN
     if not isinstance(scale, str):
-        return PixelRanges.stated(scale, for_arrays=bool(arrays))
+        # Beside fractions of 1, bytes are photos that nobody has divided yet.
+        fractions = scale == 1 and all(each and each.is_fractions for each in surveys)
+        return PixelRanges.stated(scale, for_arrays=bool(arrays) and not fractions)
     if isinstance(batch, list):
         surveys += survey_images([item for item in batch if is_picture(item)])
     return PixelRanges.learn(surveys)

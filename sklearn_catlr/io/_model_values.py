@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 
 def _encode(value: object, file: h5py.File) -> object:
-    if isinstance(value, np.ndarray) and value.dtype.kind in "OU":
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
         return {"objects" if value.dtype == object else "text": value.tolist()}
     if isinstance(value, np.ndarray):
         name = f"array_{len(file)}"

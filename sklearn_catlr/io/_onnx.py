@@ -14,11 +14,28 @@ from ._files import StrPath
 from ._model import own_steps
 from ._writing import check_target, written_aside
 
+# Float32 features whose offsets need a larger intercept move the logits by over 0.01.
+LARGEST_INTERCEPT = 2e5
+
+
+def _require_float32_digits(classifier: GDLogisticRegression) -> None:
+    if np.abs(classifier.intercept_).max() > LARGEST_INTERCEPT:
+        raise ValueError(
+            "The file's input is float32, which would round away what this model sees "
+            "in features with a large offset, such as times. Subtract it, and fit again."
+        )
+
+
+def _class_names(model: GDLogisticRegression) -> list[object]:
+    names = model.classes_.tolist()
+    return [name.decode() if isinstance(name, bytes) else name for name in names]
+
 
 def _rows(graph: Graph, steps: list[BaseEstimator]) -> tuple[Port, str]:
     """Return the graph's input, and the classifier's rows in float64."""
     *transformers, classifier = steps
     if not transformers:
+        _require_float32_digits(classifier)
         source = "X", np.float32, ("n", classifier.n_features_in_)
         return source, graph.cast("X", np.float64)
     first = transformers[0]
@@ -46,7 +63,7 @@ def _answers(graph: Graph, rows: str, model: GDLogisticRegression) -> dict[str, 
     w, b = weights[:, :-1].T.astype(float), weights[:, -1].astype(float)
     logits = graph("Add", graph("MatMul", rows, w), b)
     if classes.dtype.kind not in "biuf":
-        classes = classes.astype(str).astype(object)
+        classes = np.array([str(name) for name in _class_names(model)], object)
     label = graph("Gather", classes, graph("ArgMax", logits, axis=1, keepdims=0))
     probabilities = graph.cast(graph("Softmax", logits), np.float32)
     return {
@@ -80,7 +97,7 @@ def save_onnx(
     graph = Graph("pipeline")
     source, rows = _rows(graph, steps)
     model = graph.model(source, _answers(graph, rows, steps[-1]))
-    classes = json.dumps(steps[-1].classes_.tolist(), default=str)
+    classes = json.dumps(_class_names(steps[-1]), default=str)
     model.metadata_props.add(key="classes", value=classes)
     with written_aside(path, overwrite) as file:
         file.write(model.SerializeToString())
