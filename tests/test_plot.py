@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
@@ -35,7 +36,8 @@ def fitted(k=2):
 
 def test_loss_curves_show_every_step():
     models = dict(zip(NAMES, [fitted(2)[0], fitted(3)[0]], strict=False))
-    display = LossCurveDisplay.from_estimator(models)
+    display = LossCurveDisplay.from_estimator(models, lw=3)
+    assert display.lines_[0].get_linewidth() == 3
     for line, model in zip(display.lines_, models.values(), strict=True):
         assert_array_equal(line.get_ydata(), model[-1].loss_curve_)
     assert display.ax_.get_legend().get_texts()[1].get_text() == "_b"
@@ -51,6 +53,33 @@ def test_weights_are_folded_into_images(k):
     assert_allclose(maps, pipe[-1].coef_.reshape(-1, 3, 2, 3).sum(axis=3))
     with pytest.raises(ValueError, match="image_shape"):
         WeightsDisplay.from_estimator(pipe[-1])
+
+
+def test_weights_are_found_inside_a_search_but_not_after_pca():
+    labels = np.arange(60) % 2
+    search = GridSearchCV(GDLogisticRegression(l1_ratio=1), {"alpha": [0.5]})
+    pipe = pipeline(search).fit(IMAGES, labels)
+    (image,) = WeightsDisplay.from_estimator(pipe).images_
+    assert_allclose(image.get_array().sum(), search.best_estimator_.coef_.sum())
+    pipe.steps.insert(1, ("pca", PCA()))
+    with pytest.raises(ValueError, match="not those of an image's pixels"):
+        WeightsDisplay.from_estimator(pipe.fit(IMAGES, labels))
+
+
+def test_a_few_weights_among_zeros_keep_their_range():
+    weights = np.zeros((1, 64, 64))
+    weights[0, 0, :25] = np.geomspace(0.01, 1, 25)
+    assert WeightsDisplay(weights, ["a"]).plot().images_[0].get_clim()[1] > 0.9
+
+
+def test_labels_that_are_not_the_images_own_are_refused():
+    pipe, labels = fitted()
+    assert MistakesDisplay.from_estimator(pipe, IMAGES, labels).images_
+    with pytest.raises(ValueError, match="none of the model's classes"):
+        MistakesDisplay.from_estimator(pipe, IMAGES, np.arange(60) % 2)
+    chances = pipe.predict_proba(IMAGES[:9])
+    with pytest.raises(ValueError, match="60 images, but 9 labels"):
+        MistakesDisplay.from_predictions(IMAGES, labels[:9], chances, pipe.classes_)
 
 
 def test_the_most_confident_mistakes_come_first():

@@ -16,11 +16,16 @@ type Axes = matplotlib.axes.Axes  # lazy, so that signatures can be read without
 
 
 def steps_of(estimator: BaseEstimator) -> list[BaseEstimator]:
-    """Return the fitted steps of a classifier, a Pipeline or a search over either."""
+    """Return the fitted steps, from inside any Pipelines and searches."""
     check_is_fitted(estimator)
-    estimator = getattr(estimator, "best_estimator_", estimator)
+    return _unwrapped(estimator)
+
+
+def _unwrapped(estimator: BaseEstimator) -> list[BaseEstimator]:
+    if hasattr(estimator, "best_estimator_"):
+        return _unwrapped(estimator.best_estimator_)
     if hasattr(estimator, "steps"):
-        return [step for _, step in estimator.steps]
+        return [inner for _, step in estimator.steps for inner in _unwrapped(step)]
     return [estimator]
 
 

@@ -31,17 +31,15 @@ class LossCurveDisplay:
         self.curves, self.names = curves, names
 
     def plot(self, ax: Axes | None = None, **line_kwargs: Any) -> Self:
-        """Draw on ``ax`` or a new figure, passing ``line_kwargs`` to ``Axes.plot``."""
+        """Draw on ``ax`` or a new figure, setting ``line_kwargs`` on each line."""
         self.ax_ = ax = axes_or_new(ax)
         self.figure_ = ax.figure
         self.lines_ = []
         for curve, name in zip(self.curves, self.names, strict=True):
-            style: dict[str, Any] = {
-                "marker": "o" if len(curve) <= 50 else None,
-                "markersize": 3.5,
-            }
-            style |= {"linewidth": 1.4, "label": plain(name, 60)}
-            self.lines_ += ax.plot(curve, **(style | line_kwargs))
+            marker, label = "o" if len(curve) <= 50 else None, plain(name, 60)
+            (line,) = ax.plot(curve, marker=marker, ms=3.5, lw=1.4, label=label)
+            line.set(**line_kwargs)
+            self.lines_.append(line)
         ax.set(xlabel="Step", ylabel="Loss")
         ax.set_ylim(0, 1.05 * ax.dataLim.ymax)
         ax.locator_params(axis="x", integer=True)
@@ -64,7 +62,7 @@ class LossCurveDisplay:
         ax : Axes, default=None
             Where to draw. None makes a figure.
         **line_kwargs
-            For ``Axes.plot``.
+            Properties of ``Line2D``.
 
         Returns
         -------
@@ -75,7 +73,6 @@ class LossCurveDisplay:
         models = [
             steps_of(each)[-1] for each in (estimator.values() if named else several)
         ]
-        models = [getattr(model, "best_estimator_", model) for model in models]
         names = list(estimator) if named else [_settings(model) for model in models]
         return cls([fetched(model.loss_curve_) for model in models], names).plot(
             ax, **line_kwargs

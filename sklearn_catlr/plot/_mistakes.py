@@ -110,7 +110,17 @@ class MistakesDisplay:
         """
         batch, probabilities = as_batch_anywhere(X), np.asarray(fetched(probabilities))
         true = check_labels(y, probabilities.shape)
-        predicted = np.asarray(fetched(classes))[probabilities.argmax(axis=1)]
+        known = np.asarray(fetched(classes))
+        if (n := len(batch) if isinstance(batch, list) else batch.shape[0]) != len(
+            true
+        ):
+            raise ValueError(f"There are {n} images, but {len(true)} labels.")
+        if set(true.tolist()).isdisjoint(known.tolist()):
+            raise ValueError(
+                f"y has labels such as {true[0]}, and none of the model's classes, "
+                f"{known.tolist()}. Pass labels like those that it was fitted on."
+            )
+        predicted = known[probabilities.argmax(axis=1)]
         confidence = probabilities.max(axis=1)
         wrong = np.flatnonzero(predicted != true)
         worst = wrong[np.argsort(-confidence[wrong], kind="stable")][:n_images]

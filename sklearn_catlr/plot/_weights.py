@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 
 from .._images.batches import is_image_shape
 from .._support.devices import fetched
@@ -38,8 +38,9 @@ class WeightsDisplay:
         side = 4 if count == 1 else 1.7
         self.ax_ = ax = axes_or_new(ax, (side * columns + 1.2, 1.1 * side * rows))
         self.figure_ = ax.figure
-        # A few extreme pixels would wash out the rest.
-        limit = np.quantile(np.abs(self.weights), 0.995) or 1
+        # A few extreme pixels would wash out the rest, and the lasso's zeros all.
+        sizes = np.abs(self.weights[self.weights != 0])
+        limit = np.quantile(sizes, 0.995) if len(sizes) else 1
         self.images_ = []
         places = tiles(ax, count, shape, 0.08 if rows == 1 else 0.17, width=0.93)
         for tile, weights, name in zip(places, self.weights, self.names, strict=True):
@@ -81,7 +82,9 @@ class WeightsDisplay:
         steps = steps_of(estimator)
         shape = image_shape or getattr(steps[0], "image_shape_", ())
         coef, names = fetched(steps[-1].coef_), list(fetched(steps[-1].classes_))
-        if not is_image_shape(shape) or np.prod(shape) != coef.shape[1]:
+        # Such a step makes new features, which PCA may leave as many as the pixels.
+        is_mixed = any(isinstance(s, ClassNamePrefixFeaturesOutMixin) for s in steps)
+        if is_mixed or not is_image_shape(shape) or np.prod(shape) != coef.shape[1]:
             raise ValueError(
                 "The weights are not those of an image's pixels. Pass a Pipeline that "
                 "starts with an ImageFlattener fitted on images, or give image_shape."
