@@ -157,6 +157,7 @@ def test_bad_data_is_refused_and_leaves_no_trace(model, arguments, message):
         ("tol", np.nan),
         ("fit_intercept", "no"),
         ("class_weight", "even"),
+        ("class_weight", pd.Series([1, 2])),
     ],
 )
 def test_bad_parameters_are_named(name, value):

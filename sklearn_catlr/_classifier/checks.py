@@ -109,8 +109,8 @@ def check_labels(y: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray:
         raise ValueError("Unknown label type: continuous. y must hold classes.")
     if labels.dtype == object and not all(isinstance(label, str) for label in labels):
         raise ValueError(
-            "Unknown label type: y has missing or mixed values. Drop those rows, or "
-            "convert y to strings or to a numeric dtype."
+            "Unknown label type: y holds objects other than strings. Drop any rows "
+            "whose label is missing, and convert y to strings or to a numeric dtype."
         )
     return labels
 

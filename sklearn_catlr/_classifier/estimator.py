@@ -134,6 +134,9 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
         if self.l1_ratio > 1:
             raise ValueError(f"l1_ratio must be from 0 to 1, got {self.l1_ratio!r}.")
         check_number("tol", self.tol)
+        if not isinstance(self.class_weight, dict | str | None):
+            kind = type(self.class_weight).__name__
+            raise TypeError(f'class_weight must be a dict or "balanced", got {kind}.')
         check_flag("fit_intercept", self.fit_intercept)
         check_flag("warm_start", self.warm_start)
         if not isinstance(self.verbose, bool):

@@ -22,7 +22,7 @@ def _require_float32_digits(classifier: GDLogisticRegression) -> None:
     if np.abs(classifier.intercept_).max() > LARGEST_INTERCEPT:
         raise ValueError(
             "The file's input is float32, which would round away what this model sees "
-            "in features with a large offset, such as times. Subtract it, and fit again."
+            "in features with a large offset, such as times. Subtract it, and refit."
         )
 
 
