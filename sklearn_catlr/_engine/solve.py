@@ -17,7 +17,6 @@ from .data.packed import packed
 from .data.reduced import Reduced
 from .data.sample_space import SampleSpace
 from .hessian.estimate import Hessian
-from .hessian.working_set import WorkingSet
 from .links import link_for
 from .memo import Memo, fingerprint
 from .objective import Objective, SampleObjective
@@ -26,7 +25,7 @@ from .penalty import penalty_for
 from .rules.automatic import Automatic
 from .rules.certain import Certain
 from .rules.fixed_rate import FixedRate
-from .rules.proximal_newton import ProximalNewton
+from .rules.l1.proximal_newton import Estimates, ProximalNewton
 from .rules.quasi_newton import QuasiNewton
 from .rules.retracing import Retracing
 from .rules.streaming import Streaming
@@ -173,7 +172,7 @@ class Relay:
     def __init__(self, reduced: Reduced | None, needs_weights: bool = True) -> None:
         self._reduced = reduced
         self.rows = reduced.X.X if reduced and not needs_weights else None
-        self._hessian: Hessian | WorkingSet | None = None
+        self._hessian: Hessian | Estimates | None = None
 
     def coordinates(self, weights: np.ndarray) -> np.ndarray:
         return self._reduced.to_coordinates(weights) if self._reduced else weights
@@ -194,11 +193,11 @@ class Relay:
         if self._hessian is None:
             is_smooth = objective.penalty.is_smooth
             with hold_blas():  # or its threads would go on spinning on our cores
-                self._hessian = (Hessian if is_smooth else WorkingSet)(objective)
+                self._hessian = (Hessian if is_smooth else Estimates)(objective)
         else:
             self._hessian.hand_over(is_alike)
         to_weights = reduced.to_weights if reduced and self.rows is None else np.asarray
-        if isinstance(self._hessian, WorkingSet):
+        if isinstance(self._hessian, Estimates):
             return ProximalNewton(objective, start, tol, self._hessian, to_weights)
         return QuasiNewton(objective, start, tol, self._hessian, to_weights)
 

@@ -139,19 +139,23 @@ class Hessian:
         self._drifts = None
         self.schedule.renewed(cost)
 
+    @property
+    def spread(self) -> Spread:
+        assert self._spread is not None
+        return self._spread
+
     def solve(self, gradient: np.ndarray) -> np.ndarray:
         assert self._inverse is not None
         return self._inverse(gradient)
 
     def squared_slope(self, gradient: np.ndarray) -> float:
         """Return ``|dw|**2`` as it would be with the intercept settled."""
-        assert self._spread is not None
         k, db = len(gradient), gradient[:, -1]
-        centred = gradient[:, :-1] - db[:, None] * self._spread.means[:k]
+        centred = gradient[:, :-1] - db[:, None] * self.spread.means[:k]
         squared = float(np.vdot(centred, centred))
         if self.schedule.is_new:
             return squared
         # Means that have drifted since could cancel a real slope.
         if self._drifts is None:
-            self._drifts = self._spread.squared_drifts()[:k]
+            self._drifts = self.spread.squared_drifts()[:k]
         return squared + float(db**2 @ self._drifts)

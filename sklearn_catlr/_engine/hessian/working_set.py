@@ -63,10 +63,10 @@ class WorkingSet:
         self._float32, self._is_shared = not job.is_small, False
         self._rent = working_rent(job)
         self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
-        self._means = np.zeros((job.n_outputs, job.n_features))
+        self.means = np.zeros((job.n_outputs, job.n_features))
         if self._fit_intercept and job.form is not Form.SPARSE:
             with np.errstate(all="ignore"):
-                self._means += objective.data.rough_moments[0]
+                self.means += objective.data.rough_moments[0]
 
     def hand_over(self, is_alike: bool) -> None:
         """Begin another descent, whose penalty may be like the last one's."""
@@ -78,27 +78,24 @@ class WorkingSet:
         else:
             self.schedule.hand_over(is_outdated=True)
 
+    def release(self) -> None:
+        """Free the quadratic, while another model is in use."""
+        vars(self).pop("quadratic", None)
+        self.schedule.discard()
+
     def count_solve(self, work: float) -> None:
         """Note what minimising the quadratic took, as that can be most of a step."""
         self._solving_work = (self._solving_work + work) / 2
-
-    def centred(self, gradient: np.ndarray) -> np.ndarray:
-        """Return the gradient with that of ``w`` as if the intercept were settled."""
-        centred = gradient.copy()
-        centred[:, :-1] -= gradient[:, -1:] * self._means
-        if len(gradient) > 1:  # their sum is rounding, along which nothing curves
-            centred[:, -1] -= gradient[:, -1].mean()
-        return centred
 
     def inside(self, by_weight: np.ndarray) -> np.ndarray:
         return by_weight.take(self._places)
 
     def direction(self, step: np.ndarray) -> np.ndarray:
         """Return a step in the coordinates as one in the weights."""
-        k, d = self._means.shape
+        k, d = self.means.shape
         direction = np.zeros((k, d + 1))
         direction.put(self._places, step)
-        db = direction[:, -1] - np.vecdot(direction[:, :-1], self._means)
+        db = direction[:, -1] - np.vecdot(direction[:, :-1], self.means)
         direction[:, -1] = (db - db.mean() if k > 1 else db) * self._fit_intercept
         return direction
 
@@ -118,7 +115,7 @@ class WorkingSet:
         if not np.isfinite(diagonal).all():
             raise FloatingPointError
         ridge = np.full(weights.shape, LEAST_MASS)
-        ridge[:, :-1] = objective.penalty.curvature + LEAST_VARIANCE * self._means**2
+        ridge[:, :-1] = objective.penalty.curvature + LEAST_VARIANCE * self.means**2
         self._places, self.is_weight = places, (places + 1) % weights.shape[1] > 0
         self.quadratic = Quadratic(blocks, diagonal + self.inside(ridge))
         self.schedule.renewed(cost)
@@ -160,16 +157,16 @@ class WorkingSet:
         method: Method,
         chosen: np.ndarray,
     ) -> Estimate:
-        k, d = self._means.shape
+        k, d = self.means.shape
         spread = Spread.of(
             objective.data.diagonal_moments(curvature),
             0,
             self._fit_intercept,
         )
-        self._means[:] = spread.mass @ spread.means / spread.mass.sum()
+        self.means[:] = spread.mass @ spread.means / spread.mass.sum()
         classes, columns = np.divmod(chosen, d)
         used, among_used = np.unique(columns, return_inverse=True)
-        sampling = _sampling(objective, method, used, self._means[0, used])
+        sampling = _sampling(objective, method, used, self.means[0, used])
         own_columns = [among_used[classes == c] for c in range(k)]
         hessian = objective.data.joint_moments(curvature, sampling, own_columns)
         places = np.union1d(chosen + classes, np.arange(k) * (d + 1) + d)
@@ -190,7 +187,7 @@ class WorkingSet:
         method: Method,
         columns: np.ndarray,
     ) -> Estimate:
-        data, head, (k, d) = objective.data, method.head, self._means.shape
+        data, head, (k, d) = objective.data, method.head, self.means.shape
         classes, blocks = np.arange(k)[:, None], np.zeros((k, 0, 0))
         diagonal = np.zeros((k, columns.shape[1] + 1))
         if method.n_rows < data.job.n_samples or head < columns.shape[1]:
@@ -198,11 +195,11 @@ class WorkingSet:
             if 0 < head < columns.shape[1]:  # blocks go to those with most curvature
                 order = np.argpartition(-spread.diagonal[classes, columns], head)
                 columns = np.take_along_axis(columns, order, axis=1)
-            self._means, diagonal[:, -1] = spread.means, spread.mass
+            self.means, diagonal[:, -1] = spread.means, spread.mass
             diagonal[:, :-1] = spread.diagonal[classes, columns]
         if head:
             inside = columns[:, :head]
-            centre = self._means[classes, inside]
+            centre = self.means[classes, inside]
             moments = data.sampled_moments(
                 curvature, _sampling(objective, method, inside, centre)
             )
@@ -213,7 +210,7 @@ class WorkingSet:
             offsets = (sampled.means - centre) * np.sqrt(sampled.mass)[:, None]
             for block, offset in zip(blocks, offsets.astype(blocks.dtype), strict=True):
                 block -= np.outer(offset, offset)
-            self._means[classes, inside], diagonal[:, -1] = sampled.means, sampled.mass
+            self.means[classes, inside], diagonal[:, -1] = sampled.means, sampled.mass
             diagonal[:, :head] = np.maximum(
                 sampled.diagonal, LEAST_SAMPLED * diagonal[:, :head]
             )

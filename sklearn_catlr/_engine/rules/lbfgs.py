@@ -10,11 +10,6 @@ class History:
     """The latest steps, and the preconditioned changes of gradient along them.
 
     Each use of them is one matrix product, and a step needs one preconditioning.
-
-    Attributes
-    ----------
-    scale : float
-        The factor on the preconditioner. Each step moves it halfway to its own.
     """
 
     def __init__(self, n_weights: int, length: int) -> None:
@@ -23,10 +18,11 @@ class History:
         self._slots: list[int] = []  # oldest first
         # Products of an older step, or solved change, with a newer change.
         self._products = np.zeros((2, length, length))
-        self.scale = 1.0
+        self._scale = 1.0  # on the preconditioner; a step moves it halfway to its own
 
-    def clear(self, scale: float) -> None:
-        self._slots, self.scale = [], scale
+    def restart(self, is_newton: bool) -> None:
+        """Begin on a new estimate. A rough one will overshoot as the last one did."""
+        self._slots, self._scale = [], 1.0 if is_newton else min(1.0, self._scale)
 
     def _times(self, v: np.ndarray) -> np.ndarray:
         """Return the products of the steps and of the solved changes with ``v``."""
@@ -47,21 +43,21 @@ class History:
             self._products[:, :-1, :-1] = self._products[:, 1:, 1:]
         self._slots.append(slot)
         self._pairs[slot, 0], self._pairs[slot, 1] = step.ravel(), solved.ravel()
-        m, self.scale = len(self._slots), np.sqrt(self.scale * curvature / squared)
+        m, self._scale = len(self._slots), np.sqrt(self._scale * curvature / squared)
         self._products[:, :m, m - 1] = self._times(change)
         self._products[1, m - 1, :m] = self._products[1, :m, m - 1]
 
     def direction(self, gradient: np.ndarray, solved: np.ndarray) -> np.ndarray:
-        direction, m = -self.scale * solved, len(self._slots)
+        direction, m = -self._scale * solved, len(self._slots)
         if not m:
             return direction
         of_steps, of_solved = self._times(gradient)
         curvatures, squares = self._products[:, :m, :m]
         a, _ = dtrtrs(curvatures, of_steps)
-        rest = curvatures.diagonal() * a + self.scale * (squares @ a - of_solved)
+        rest = curvatures.diagonal() * a + self._scale * (squares @ a - of_solved)
         amounts = np.empty((m, 2), self._pairs.dtype)
         amounts[self._slots, 0] = -dtrtrs(curvatures, rest, trans=1)[0]
-        amounts[self._slots, 1] = self.scale * a
+        amounts[self._slots, 1] = self._scale * a
         used = self._pairs[:m].reshape(2 * m, -1)
         direction += amounts.ravel().dot(used).reshape(direction.shape)
         return direction

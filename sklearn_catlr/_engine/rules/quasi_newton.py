@@ -44,8 +44,7 @@ class QuasiNewton(Automatic):
     def _refresh(self) -> None:
         self._hessian.refresh(self._objective, self.position, self._point.cost)
         is_newton = self._schedule.is_newton
-        # A rough estimate will overshoot as much as the last one did.
-        self._history.clear(1.0 if is_newton else min(1.0, self._history.scale))
+        self._history.restart(is_newton)
         self._propose()
         if is_newton:
             self._direction *= self._stretch

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..hessian.quadratic import Face, Quadratic
+from ...hessian.quadratic import Face, Quadratic
 
 STILL_TO_GAIN = 0.1  # of what has been gained: the quadratic is no truer than that
 ROUGHLY_TO_GAIN = 0.3  # of a quadratic that is known to be rough
@@ -89,7 +89,7 @@ class Lasso:
 
     def _sweep(self, most: int) -> bool:
         """Sweep the coordinates up to this many times; tell whether that was enough."""
-        from ..compiled import sweep
+        from ...compiled import sweep
 
         q = self._quadratic
         orders = _orders(self._x.shape[1], q.head)

@@ -1,0 +1,135 @@
+"""The automatic rule under L1: to the minimum of a quadratic model plus the penalty."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...hessian.estimate import Hessian
+from ...hessian.working_set import WorkingSet
+from ...ladder import keeps_all_weights, may_take_all_weights, takes_all_weights
+from ...objective import Objective
+from ...optimize import Stop
+from ...penalty import ElasticNet
+from ..automatic import Automatic
+from ..line_search import Found
+from .all_weights import AllWeights
+from .few_weights import FewWeights
+from .slopes import Slopes
+
+
+class Estimates:
+    """Each model's Hessian, which one descent may pass on to the next."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.working = WorkingSet(objective)
+        self.whole: Hessian | None = None  # until it is needed
+
+    def hand_over(self, is_alike: bool) -> None:
+        self.working.hand_over(is_alike)
+        if self.whole:
+            self.whole.hand_over(is_alike)
+
+
+class ProximalNewton(Automatic):
+    """It starts on a working set, and may go once to all the weights, and back."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        start: np.ndarray,
+        tol: float,
+        estimates: Estimates,
+        to_weights: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
+        if not start.any():  # where every weight's pull is judged from
+            start = objective.without_features()
+        self._model: FewWeights | AllWeights = FewWeights(objective, estimates.working)
+        super().__init__(objective, start, tol, self._model.schedule, to_weights)
+        assert isinstance(objective.penalty, ElasticNet)
+        self._estimates, self._penalty = estimates, objective.penalty
+        self._may_widen = may_take_all_weights(
+            objective.data.job, self._penalty.curvature
+        )
+        self._has_exact_zeros = True  # a shortened step stops short of them
+        self._known: Slopes | None = None
+
+    def _slopes(self) -> Slopes:
+        """Return those at the present point. On wide data they are much of a step."""
+        if self._known is None or self._known.point is not self._point:
+            means = self._model.means
+            self._known = Slopes.at(self._point, means, self._penalty, self._tol)
+        return self._known
+
+    def _propose(self, is_thorough: bool = False) -> None:
+        self._direction, self._estimated_gap = self._model.propose(
+            self._slopes(), self._may_have_arrived(), is_thorough
+        )
+        if len(self._direction) > 1:
+            self._shift(self.position[:, :-1], self._direction[:, :-1])
+
+    def _shift(self, w: np.ndarray, step: np.ndarray) -> None:
+        """Add to ``step`` the best move of all classes alike, which costs no loss.
+
+        A model that overstates the curvature there would crawl.
+        """
+        target = w + step
+        if (shift := self._penalty.common_shift(target)).any():
+            step[:] = target - shift - w
+
+    def _refresh(self) -> None:
+        self._model.refresh(self._objective, self._slopes())
+        self._has_exact_zeros, self._known = True, None  # the centre has moved
+        self._propose()
+
+    def _heads_for_zeros(self) -> bool:
+        """Tell whether the whole step would bring some weight to zero."""
+        assert self._direction is not None
+        return bool(self.position[self.position + self._direction == 0].any())
+
+    def _move(self, found: Found) -> None:
+        self._has_exact_zeros = found.length == 1 or not self._heads_for_zeros()
+        before, self._point = self._slopes(), found.end
+        self._model.learn(before, self._slopes(), found.length)
+        # A direction is dear, and wasted if the estimate is about to be renewed.
+        self._direction = None
+        if self._may_have_arrived():  # only the lasso's bound needs the model's word
+            self._propose(is_thorough=not self._penalty.curvature)
+
+    def _may_have_arrived(self) -> bool:
+        """Tell whether the bound is met, so that the model's estimate now decides."""
+        return self._bound() <= self._stopping.allowed(self._point.cost)
+
+    def _bound(self) -> float:
+        return self._slopes().bound if self._has_exact_zeros else np.inf
+
+    def _widen(self) -> None:
+        estimates, self._may_widen = self._estimates, False
+        estimates.working.release()
+        estimates.whole = estimates.whole or Hessian(self._exact)
+        self._model = AllWeights(self._exact, estimates.whole, self._slopes())
+        self._schedule, self._direction = self._model.schedule, None
+
+    def _narrow(self) -> None:
+        self._model = FewWeights(self._exact, self._estimates.working)
+        self._schedule, self._estimates.whole = self._model.schedule, None
+        self._known = None
+
+    def _choose_model(self) -> None:
+        if isinstance(self._model, AllWeights):
+            support = self._slopes().support(self._penalty)
+            if not keeps_all_weights(support, self._model.n_unsettled):
+                self._narrow()
+        elif self._may_widen:
+            support = self._slopes().support(self._penalty)
+            if takes_all_weights(support, self._schedule.price):
+                self._widen()
+
+    def _step(self) -> Stop | None:
+        self._choose_model()
+        if not self._schedule.is_stale:
+            self._schedule.is_stale = self._model.is_spent(self._slopes())
+        stop = super()._step()
+        if stop is Stop.STALLED and isinstance(self._model, AllWeights):
+            self._narrow()  # coordinate descent may yet find a way
+            return None
+        return stop
