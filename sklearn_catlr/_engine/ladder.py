@@ -49,12 +49,6 @@ JOINT_ROWS_GROWTH = 4
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
 
-# From a working set to a model in all the weights. See `Support`.
-TYPICAL_WEIGHT = 0.25
-RIDGE_LEADS, MANY_PULLED = 2, 0.15
-RIDGE_MATTERS, MANY_USED, DEAR_PRICE = 0.3, 0.25, 12
-FEW_PULLED, MOST_UNSETTLED = 0.08, 3
-
 
 class Classes(Enum):
     """How an estimate treats the classes."""
@@ -168,6 +162,11 @@ def widest_block(n_blocks: int, float32: bool) -> int:
     return int((HESSIAN_BYTES / (4 if float32 else 8) / n_blocks) ** 0.5)
 
 
+def working_price(job: Job, width: int) -> float:
+    """Return the price of a dense block this wide for each class."""
+    return _blocks(job, Classes.OWN, width, None).price
+
+
 def working_ladder(
     job: Job, width: int, n_moving: int, size: int, float32: bool, solving_work: float
 ) -> tuple[Method, ...]:
@@ -227,36 +226,6 @@ def is_worth_sharing(job: Job) -> bool:
     """Tell whether a working set of every column, which any fold can use, is cheap."""
     is_narrow = job.n_features <= SHARED_WIDENING * first_width(job)
     return is_narrow and job.n_outputs == 1 and job.form is not Form.SPARSE
-
-
-class Support(NamedTuple):
-    """What a descent under an elastic net shows of how many weights it will keep."""
-
-    used: float  # the share that is not zero
-    pulled: float  # with those that are about to leave zero
-    size: float | None  # of a typical one that is used
-    ridge_ratio: float  # of the penalty's curvature to its threshold
-
-    @property
-    def ridge_lead(self) -> float:
-        """How many times harder the L2 part pulls on a weight than the L1 part."""
-        return self.ridge_ratio * (self.size or TYPICAL_WEIGHT)
-
-
-def may_take_all_weights(job: Job, curvature: float) -> bool:
-    return curvature > 0 and not job.is_small
-
-
-def takes_all_weights(support: Support, working_price: float) -> bool:
-    """Tell whether a working set is growing too large to be worth its Hessian."""
-    if support.ridge_lead > RIDGE_LEADS:
-        return support.pulled > MANY_PULLED
-    is_dear = working_price > DEAR_PRICE and support.used > MANY_USED
-    return is_dear and support.ridge_lead > RIDGE_MATTERS
-
-
-def keeps_all_weights(support: Support, n_unsettled: int) -> bool:
-    return support.pulled > FEW_PULLED and n_unsettled < MOST_UNSETTLED
 
 
 def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:

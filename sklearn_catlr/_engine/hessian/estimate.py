@@ -150,12 +150,14 @@ class Hessian:
 
     def squared_slope(self, gradient: np.ndarray) -> float:
         """Return ``|dw|**2`` as it would be with the intercept settled."""
-        k, db = len(gradient), gradient[:, -1]
-        centred = gradient[:, :-1] - db[:, None] * self.spread.means[:k]
-        squared = float(np.vdot(centred, centred))
+        means = self.spread.means[: len(gradient)]
+        centred = gradient[:, :-1] - gradient[:, -1:] * means
+        return float(np.vdot(centred, centred)) + self.hidden_slope(gradient)
+
+    def hidden_slope(self, gradient: np.ndarray) -> float:
+        """Return the most of it that could be cancelled by means which have drifted."""
         if self.schedule.is_new:
-            return squared
-        # Means that have drifted since could cancel a real slope.
+            return 0.0
         if self._drifts is None:
-            self._drifts = self.spread.squared_drifts()[:k]
-        return squared + float(db**2 @ self._drifts)
+            self._drifts = self.spread.squared_drifts()[: len(gradient)]
+        return float(gradient[:, -1] ** 2 @ self._drifts)

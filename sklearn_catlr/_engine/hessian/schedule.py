@@ -30,11 +30,6 @@ class Schedule:
         return self.ladder[min(self._rung, len(self.ladder) - 1)]
 
     @property
-    def price(self) -> float:
-        """That of an estimate, or 0 while the ladder is not known."""
-        return self.method.price if self.ladder else 0
-
-    @property
     def is_newton(self) -> bool:
         return self.method.is_newton
 

@@ -30,12 +30,15 @@ class AllWeights:
 
     Attributes
     ----------
+    n_steps : int
     n_unsettled : int
         How many of the latest steps, in a row, used all their rounds.
     """
 
-    def __init__(self, objective: Objective, hessian: Hessian, slopes: Slopes) -> None:
-        self._hessian, self._penalty = hessian, objective.penalty
+    def __init__(
+        self, objective: Objective, hessian: Hessian, slopes: Slopes, tol: float
+    ) -> None:
+        self._hessian, self._penalty, self._tol = hessian, objective.penalty, tol
         weights = slopes.point.weights
         self._history = History(weights.size, plan.history_length(objective.data.job))
         self._limits = np.full(weights.shape[1], self._penalty.threshold)
@@ -43,15 +46,19 @@ class AllWeights:
         wanted = np.where(weights != 0, np.copysign(np.inf, weights), -slopes.centred)
         self._pulls, self._rate = wanted.clip(-self._limits, self._limits), 1.0
         self._solved_at: Point | None = None
-        self.n_unsettled = 0
+        self.n_steps = self.n_unsettled = 0
 
     @property
     def schedule(self) -> Schedule:
         return self._hessian.schedule
 
     @property
-    def means(self) -> np.ndarray:
+    def _means(self) -> np.ndarray:
         return self._hessian.spread.means[: len(self._pulls)]
+
+    def slopes_at(self, point: Point) -> Slopes:
+        hidden = self._hessian.hidden_slope(point.gradient)
+        return Slopes.at(point, self._means, self._penalty, self._tol, hidden)
 
     def refresh(self, objective: Objective, slopes: Slopes) -> None:
         self._hessian.refresh(objective, slopes.point.weights, slopes.point.cost)
@@ -89,7 +96,7 @@ class AllWeights:
         """Return the step to ``free`` less ``dropped``, its gain, and if it will do."""
         weights, _, gradient = point
         step = free - dropped - weights
-        step[:, -1] += np.vecdot(dropped[:, :-1], self.means)
+        step[:, -1] += np.vecdot(dropped[:, :-1], self._means)
         smooth = np.vdot(gradient + self._pulls, weights - free)
         kinked = np.sum(self._limits * np.abs(weights) - self._pulls * weights)
         gain = float(smooth / 2 + kinked)
@@ -135,7 +142,7 @@ class AllWeights:
 
     def learn(self, before: Slopes, after: Slopes, length: float) -> None:
         start, end = before.point, after.point
-        solved = self._solve(start)
+        solved, self.n_steps = self._solve(start), self.n_steps + 1
         self._history.add(
             _less_mean(end.weights - start.weights),
             _less_mean(end.gradient - start.gradient),

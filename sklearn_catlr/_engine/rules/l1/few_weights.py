@@ -5,25 +5,25 @@ import numpy as np
 from ...hessian.schedule import Schedule
 from ...hessian.working_set import WorkingSet
 from ...objective import Objective
+from ..line_search import Point
 from .lasso import Lasso
 from .slopes import Slopes
 
 
 class FewWeights:
-    def __init__(self, objective: Objective, working: WorkingSet) -> None:
-        self._working, self._threshold = working, objective.penalty.threshold
+    def __init__(self, objective: Objective, working: WorkingSet, tol: float) -> None:
+        self._working, self._penalty, self._tol = working, objective.penalty, tol
         self._is_small, self._has_learnt = objective.data.job.is_small, True
 
     @property
     def schedule(self) -> Schedule:
         return self._working.schedule
 
-    @property
-    def means(self) -> np.ndarray:
-        return self._working.means
+    def slopes_at(self, point: Point) -> Slopes:
+        return Slopes.at(point, self._working.means, self._penalty, self._tol)
 
     def refresh(self, objective: Objective, slopes: Slopes) -> None:
-        pulls = np.abs(slopes.centred[:, :-1]) / self._threshold
+        pulls = np.abs(slopes.centred[:, :-1]) / self._penalty.threshold
         self._working.refresh(objective, slopes.point.weights, slopes.point.cost, pulls)
 
     def propose(
@@ -34,7 +34,7 @@ class FewWeights:
         # The intercepts' coordinates are measured from here.
         start = working.inside(slopes.point.weights) * working.is_weight
         slope = working.inside(slopes.centred)
-        thresholds = self._threshold * working.is_weight
+        thresholds = self._penalty.threshold * working.is_weight
         # A model with a block for each class is too far off to be worth solving well.
         is_rough = len(start) > 1 and not (self._is_small or is_near)
         lasso = Lasso(working.quadratic, start, slope, thresholds, is_rough)

@@ -6,13 +6,13 @@ import numpy as np
 
 from ...hessian.estimate import Hessian
 from ...hessian.working_set import WorkingSet
-from ...ladder import keeps_all_weights, may_take_all_weights, takes_all_weights
 from ...objective import Objective
 from ...optimize import Stop
 from ...penalty import ElasticNet
 from ..automatic import Automatic
 from ..line_search import Found
 from .all_weights import AllWeights
+from .choice import keeps_all_weights, takes_all_weights
 from .few_weights import FewWeights
 from .slopes import Slopes
 
@@ -43,12 +43,14 @@ class ProximalNewton(Automatic):
     ) -> None:
         if not start.any():  # where every weight's pull is judged from
             start = objective.without_features()
-        self._model: FewWeights | AllWeights = FewWeights(objective, estimates.working)
+        self._model: FewWeights | AllWeights = FewWeights(
+            objective, estimates.working, tol
+        )
         super().__init__(objective, start, tol, self._model.schedule, to_weights)
         assert isinstance(objective.penalty, ElasticNet)
         self._estimates, self._penalty = estimates, objective.penalty
-        self._may_widen = may_take_all_weights(
-            objective.data.job, self._penalty.curvature
+        self._may_widen = (
+            self._penalty.curvature > 0 and not objective.data.job.is_small
         )
         self._has_exact_zeros = True  # a shortened step stops short of them
         self._known: Slopes | None = None
@@ -56,8 +58,7 @@ class ProximalNewton(Automatic):
     def _slopes(self) -> Slopes:
         """Return those at the present point. On wide data they are much of a step."""
         if self._known is None or self._known.point is not self._point:
-            means = self._model.means
-            self._known = Slopes.at(self._point, means, self._penalty, self._tol)
+            self._known = self._model.slopes_at(self._point)
         return self._known
 
     def _propose(self, is_thorough: bool = False) -> None:
@@ -106,23 +107,23 @@ class ProximalNewton(Automatic):
         estimates, self._may_widen = self._estimates, False
         estimates.working.release()
         estimates.whole = estimates.whole or Hessian(self._exact)
-        self._model = AllWeights(self._exact, estimates.whole, self._slopes())
+        self._model = AllWeights(
+            self._exact, estimates.whole, self._slopes(), self._tol
+        )
         self._schedule, self._direction = self._model.schedule, None
 
     def _narrow(self) -> None:
-        self._model = FewWeights(self._exact, self._estimates.working)
+        self._model = FewWeights(self._exact, self._estimates.working, self._tol)
         self._schedule, self._estimates.whole = self._model.schedule, None
         self._known = None
 
     def _choose_model(self) -> None:
-        if isinstance(self._model, AllWeights):
-            support = self._slopes().support(self._penalty)
-            if not keeps_all_weights(support, self._model.n_unsettled):
+        model, job = self._model, self._exact.data.job
+        if isinstance(model, AllWeights):
+            if not keeps_all_weights(self._slopes(), model.n_steps, model.n_unsettled):
                 self._narrow()
-        elif self._may_widen:
-            support = self._slopes().support(self._penalty)
-            if takes_all_weights(support, self._schedule.price):
-                self._widen()
+        elif self._may_widen and takes_all_weights(job, self._penalty, self._slopes()):
+            self._widen()
 
     def _step(self) -> Stop | None:
         self._choose_model()

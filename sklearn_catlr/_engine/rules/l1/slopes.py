@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ladder import Support
-from ...penalty import ElasticNet
+from ...penalty import ElasticNet, Ridge
 from ..line_search import Point
 
 # The lasso's only bound is near the root of the gap: meeting it doubles the digits. So
@@ -30,25 +29,24 @@ class Slopes(NamedTuple):
 
     @classmethod
     def at(
-        cls, point: Point, means: np.ndarray, penalty: ElasticNet, tol: float
+        cls,
+        point: Point,
+        means: np.ndarray,
+        penalty: Ridge,
+        tol: float,
+        hidden: float = 0,
     ) -> Slopes:
+        """``hidden`` is the most squared slope that stale ``means`` could cancel."""
+        assert isinstance(penalty, ElasticNet)
         weights, cost, gradient = point
         centred = _centred(gradient, means)
         unbalanced = penalty.unbalanced(weights, centred)
         unbalanced[:, -1] = 0
-        bound = penalty.slope_bound(weights[:, :-1], centred[:, :-1], cost)
-        if not penalty.curvature:
-            least = min(LEAST_SHARE, SHARE_A_ROOT_OF_TOL * np.sqrt(tol))
-            bound *= min(1, max(least, unbalanced.max() / penalty.threshold))
-        squared_slope = float(np.vdot(unbalanced, unbalanced))
-        bound = min(bound, penalty.gap_bound(squared_slope))
+        bound = penalty.gap_bound(float(np.vdot(unbalanced, unbalanced)) + hidden)
+        if not hidden:  # which the tangent plane's bound has no room for
+            by_plane = penalty.slope_bound(weights[:, :-1], centred[:, :-1], cost)
+            if not penalty.curvature:
+                least = min(LEAST_SHARE, SHARE_A_ROOT_OF_TOL * np.sqrt(tol))
+                by_plane *= min(1, max(least, unbalanced.max() / penalty.threshold))
+            bound = min(by_plane, bound)
         return cls(point, centred, unbalanced, bound)
-
-    def support(self, penalty: ElasticNet) -> Support:
-        w = self.point.weights[:, :-1]
-        is_used = w != 0
-        n_pulled = np.count_nonzero(is_used | (self.unbalanced[:, :-1] > 0))
-        sizes = np.abs(w[is_used])
-        size = sizes @ sizes / sizes.sum() if len(sizes) else None
-        ridge_ratio = penalty.curvature / penalty.threshold
-        return Support(len(sizes) / w.size, n_pulled / w.size, size, ridge_ratio)
