@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...ladder import working_price
+from ...ladder import first_width, working_price
 from ...penalty import ElasticNet
 from ...plan import Job
 from .slopes import Slopes
 
 DEAR_PRICE = 12  # of a working set's Hessian, in steps
-TYPICAL_WEIGHT = 0.25  # until there are some
+TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
 # Either pair, of the ridge's lead and a share of the weights, foretells many.
 STRONG_LEAD, MANY_PULLED = 2, 0.15
 WEAK_LEAD, MANY_USED = 0.3, 0.25
@@ -27,7 +27,12 @@ def takes_all_weights(job: Job, penalty: ElasticNet, slopes: Slopes) -> bool:
     w, pulled = slopes.point.weights[:, :-1], _pulled_share(slopes)
     if pulled < MANY_PULLED:
         return False
-    size = np.vdot(w, w) / np.abs(w).sum() if w.any() else TYPICAL_WEIGHT
+    if w.any():
+        size = np.vdot(w, w) / np.abs(w).sum()
+    elif working_price(job, first_width(job)) > DEAR_PRICE:
+        size = TYPICAL_WEIGHT
+    else:
+        return False
     # How many times harder the L2 part pulls on such a weight than the L1 part does.
     lead = size * penalty.curvature / penalty.threshold
     uses_many = np.count_nonzero(w) > MANY_USED * w.size
