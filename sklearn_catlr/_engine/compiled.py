@@ -7,6 +7,8 @@ from typing import cast
 import numba
 import numpy as np
 
+TIE_ROUNDING = 1e-12  # or the twin of a used column would get a weight of 1e-16
+
 
 def _compiled[Function: Callable[..., object]](function: Function) -> Function:
     # Sums may be reordered, which lets them use vector instructions.
@@ -16,6 +18,13 @@ def _compiled[Function: Callable[..., object]](function: Function) -> Function:
         return cast(Function, jit(cache=True)(function))
     except RuntimeError:  # neither the package's folder nor the user's can be written
         return cast(Function, jit()(function))
+
+
+@_compiled
+def _shrunk(target: float, reach: float) -> float:
+    if abs(target) <= reach * (1 + TIE_ROUNDING):
+        return 0.0
+    return target - reach if target > 0 else target + reach
 
 
 @_compiled
@@ -43,8 +52,7 @@ def sweep(
             for r in range(len(amounts)):
                 pull += vector[r] * amounts[r]
             target = x[b, j] - pull / curvatures[b, j]
-            reach = thresholds[b, j] / curvatures[b, j]
-            new = target - reach if target > reach else min(target + reach, 0.0)
+            new = _shrunk(target, thresholds[b, j] / curvatures[b, j])
             change = new - x[b, j]
             if change == 0:
                 continue
@@ -59,6 +67,43 @@ def sweep(
             for r in range(len(amounts)):
                 amounts[r] += change * signs[r] * vector[r]
     return gain
+
+
+@_compiled
+def sweep_columns(
+    w: np.ndarray,
+    logits: np.ndarray,
+    order: np.ndarray,
+    slope: np.ndarray,
+    ridge: float,
+    threshold: float,
+    values: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    by_row: np.ndarray,
+    means: np.ndarray,
+    diagonal: np.ndarray,
+) -> None:
+    """Do as `sweep` does, for a `ByColumn`. ``slope`` is the loss's, at the start.
+
+    ``logits`` holds what the changes of ``w`` have added to each row's, uncentred.
+    """
+    mass, total = by_row.sum(), (by_row * logits).sum()
+    for j in order:
+        # Unsigned, so that no index is checked for counting from the end.
+        entries = range(np.uint64(starts[j]), np.uint64(starts[j + 1]))
+        pull = slope[j] + ridge * w[j] - means[j] * total
+        for e in entries:
+            i = np.uint64(rows[e])
+            pull += values[e] * by_row[i] * logits[i]
+        new = _shrunk(w[j] - pull / diagonal[j], threshold / diagonal[j])
+        change = new - w[j]
+        if change == 0:
+            continue
+        w[j] = new
+        total += change * mass * means[j]
+        for e in entries:
+            logits[np.uint64(rows[e])] += change * values[e]
 
 
 @_compiled

@@ -162,6 +162,11 @@ def widest_block(n_blocks: int, float32: bool) -> int:
     return int((HESSIAN_BYTES / (4 if float32 else 8) / n_blocks) ** 0.5)
 
 
+def exact_ladder(job: Job) -> tuple[Method, ...]:
+    """Return the one rung of a Hessian that is no more than each row's curvature."""
+    return (_blocks(job, Classes.OWN, 0, None)._replace(is_newton=True),)
+
+
 def working_price(job: Job, width: int) -> float:
     """Return the price of a dense block this wide for each class."""
     return _blocks(job, Classes.OWN, width, None).price
@@ -201,7 +206,7 @@ def _joints(job: Job, size: int, float32: bool) -> list[Method]:
     Too few rows make every step overshoot, and only the descent shows how many do.
     """
     n_rows, methods = max(FEWEST_ROWS, ROWS_A_JOINT_DIRECTION * size), []
-    while float32 and n_rows < CHEAPER * job.n_samples:
+    while not job.is_small and n_rows < CHEAPER * job.n_samples:
         methods.append(_joint(job, size, n_rows, float32))
         n_rows *= JOINT_ROWS_GROWTH
     return [*methods, _joint(job, size, job.n_samples, float32)]

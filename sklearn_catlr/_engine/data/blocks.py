@@ -199,6 +199,11 @@ class SparseBlock(Block):
         X = self.X
         return _view(sparse.csc_array, X.shape[::-1], X.data, X.indices, X.indptr)
 
+    @cached_property
+    def by_column(self) -> sparse.csc_array:
+        """A copy in which each column's entries lie together."""
+        return self.X.tocsc()
+
     def sums(self, weights: np.ndarray) -> np.ndarray:
         return _with_rows(weights, self._columns)
 

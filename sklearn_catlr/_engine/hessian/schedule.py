@@ -24,6 +24,7 @@ class Schedule:
         self._age, self._cost_then, self._gained = 0, np.inf, 0.0
         self._passes_on_rung, self._needs_damping = 0, False
         self.is_stale, self._is_borrowed = True, False
+        self.n_passes = 0  # of the present descent
 
     @property
     def method(self) -> Method:
@@ -60,7 +61,7 @@ class Schedule:
     def hand_over(self, is_outdated: bool) -> None:
         """Begin another descent, on the rung that the last one reached."""
         self._age, self._gained, self._is_borrowed = 1, np.inf, True
-        self.damping, self._passes_on_rung = 0.0, 0
+        self.damping, self._passes_on_rung, self.n_passes = 0.0, 0, 0
         self.is_stale = is_outdated
 
     def after_step(
@@ -68,6 +69,7 @@ class Schedule:
     ) -> None:
         """Judge a step of this length, and settle what the next estimate will be."""
         self._age += 1
+        self.n_passes += n_passes
         # Rows that the model is sure of have no curvature, yet bar a long step. As in
         # an interior-point method, they get some, which fades with the gap.
         # Where a new estimate is nearly free, that can wait until a step is cut.

@@ -120,6 +120,7 @@ class Automatic(ABC):
                 return self._judge(found)
             if self._objective is not self._exact:
                 self._go_on_in_float64()
+                self._propose()
             elif not schedule.is_new:
                 schedule.discard()
             else:
@@ -133,7 +134,6 @@ class Automatic(ABC):
         self._use(self._exact)
         self._point = Point.at(self._exact, self.position)
         self._stopping.forget_costs()
-        self._propose()
 
     def _judge(self, found: Found) -> Stop | None:
         schedule, stopping, excess = self._schedule, self._stopping, self._excess()
@@ -142,6 +142,7 @@ class Automatic(ABC):
             needs_proof = excess <= 1 and self._tol < FLOAT32_TOL
             if needs_proof or self._estimated_gap < reach:
                 self._go_on_in_float64()
+                self._propose()
                 excess = self._excess()
         point, gap = self._point, self._estimated_gap
         steps_left = stopping.steps_left(excess)

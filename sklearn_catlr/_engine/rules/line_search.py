@@ -11,6 +11,7 @@ SUM_ROUNDING = 1e-12  # of a cost, relative to it
 FLOAT32_RESOLUTION, FLOAT32_ROUNDING = 1e-8, 1e-7
 ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's condition)
 LEAST_CUT, DEEPEST_CUT = 0.5, 0.1
+WILDEST_PROMISE = 100  # times the cost, which cannot fall below zero
 MAX_TRIALS = 40
 
 
@@ -58,7 +59,9 @@ def line_search(
     slope = smooth_slope + kinked(1.0)
     if not -np.inf < slope < 0:
         return None
-    length, noise = 1.0, noise_in(start.cost, objective.dtype)
+    # Rows that are surely wrong have no curvature, and so may call for any length.
+    length = min(1.0, WILDEST_PROMISE * start.cost / -slope)
+    noise = noise_in(start.cost, objective.dtype)
     for trial in range(1, MAX_TRIALS + 1):
         end = Point.at(objective, start.weights + length * direction)
         rise = end.cost - start.cost

@@ -1,1 +1,1 @@
-"""The automatic rule under L1, and the two models of the loss that it minimises."""
+"""The automatic rule under L1, and the models of the loss that it minimises."""

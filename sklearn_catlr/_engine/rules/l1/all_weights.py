@@ -30,7 +30,6 @@ class AllWeights:
 
     Attributes
     ----------
-    n_steps : int
     n_unsettled : int
         How many of the latest steps, in a row, used all their rounds.
     """
@@ -46,7 +45,7 @@ class AllWeights:
         wanted = np.where(weights != 0, np.copysign(np.inf, weights), -slopes.centred)
         self._pulls, self._rate = wanted.clip(-self._limits, self._limits), 1.0
         self._solved_at: Point | None = None
-        self.n_steps = self.n_unsettled = 0
+        self.n_unsettled = 0
 
     @property
     def schedule(self) -> Schedule:
@@ -142,7 +141,7 @@ class AllWeights:
 
     def learn(self, before: Slopes, after: Slopes, length: float) -> None:
         start, end = before.point, after.point
-        solved, self.n_steps = self._solve(start), self.n_steps + 1
+        solved = self._solve(start)
         self._history.add(
             _less_mean(end.weights - start.weights),
             _less_mean(end.gradient - start.gradient),

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from ...ladder import first_width, working_price
-from ...penalty import ElasticNet
-from ...plan import Job
+from ...hessian.schedule import Schedule
+from ...ladder import HEADS, first_width, working_price
+from ...objective import Objective
+from ...plan import Form, Job
 from .slopes import Slopes
 
-DEAR_PRICE = 12  # of a working set's Hessian, in steps
+DEAR_PRICE, DEAR_BLOCK_PRICE = 12, 20  # of a working set's Hessian, in steps
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
 # Either pair, of the ridge's lead and a share of the weights, foretells many.
 STRONG_LEAD, MANY_PULLED = 2, 0.15
 WEAK_LEAD, MANY_USED = 0.3, 0.25
 FEW_PULLED = 0.08
-MOST_STEPS, MOST_UNSETTLED = 200, 3  # in all the weights, before giving that up
+MOST_UNSETTLED = 3
+MOST_PASSES = 250  # after which any other model gives way to the working set again
 
 
 def _pulled_share(slopes: Slopes) -> float:
@@ -22,8 +24,11 @@ def _pulled_share(slopes: Slopes) -> float:
     return np.count_nonzero((w != 0) | (unbalanced > 0)) / w.size
 
 
-def takes_all_weights(job: Job, penalty: ElasticNet, slopes: Slopes) -> bool:
+def takes_all_weights(objective: Objective, slopes: Slopes) -> bool:
     """Tell whether a working set would grow too large to be worth its Hessian."""
+    job, penalty = objective.data.job, objective.penalty
+    if job.is_small or not penalty.curvature:
+        return False
     w, pulled = slopes.point.weights[:, :-1], _pulled_share(slopes)
     if pulled < MANY_PULLED:
         return False
@@ -41,6 +46,16 @@ def takes_all_weights(job: Job, penalty: ElasticNet, slopes: Slopes) -> bool:
     return working_price(job, int(pulled * job.n_features)) > DEAR_PRICE
 
 
-def keeps_all_weights(slopes: Slopes, n_steps: int, n_unsettled: int) -> bool:
-    is_lost = n_steps >= MOST_STEPS or n_unsettled >= MOST_UNSETTLED
-    return not is_lost and _pulled_share(slopes) > FEW_PULLED
+def keeps_all_weights(slopes: Slopes, n_unsettled: int) -> bool:
+    return n_unsettled < MOST_UNSETTLED and _pulled_share(slopes) > FEW_PULLED
+
+
+def takes_sparse_columns(job: Job, slopes: Slopes, schedule: Schedule) -> bool:
+    """Tell whether so many columns stand in for others that no block would do."""
+    if job.form is not Form.SPARSE or job.n_outputs > 1 or not schedule.ladder:
+        return False
+    n_used = int(np.count_nonzero(slopes.point.weights))
+    is_slow = schedule.method.head > HEADS[0] and n_used > HEADS[-1]
+    # Sweeps take the time of steps, so they only win where a block is worth many.
+    is_dear = working_price(job, HEADS[-1]) > DEAR_BLOCK_PRICE
+    return is_dear and (is_slow or n_used > job.n_samples)

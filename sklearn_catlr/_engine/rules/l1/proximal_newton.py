@@ -12,9 +12,17 @@ from ...penalty import ElasticNet
 from ..automatic import Automatic
 from ..line_search import Found
 from .all_weights import AllWeights
-from .choice import keeps_all_weights, takes_all_weights
+from .choice import (
+    MOST_PASSES,
+    keeps_all_weights,
+    takes_all_weights,
+    takes_sparse_columns,
+)
 from .few_weights import FewWeights
 from .slopes import Slopes
+from .sparse_columns import SparseColumns
+
+Model = FewWeights | AllWeights | SparseColumns
 
 
 class Estimates:
@@ -31,7 +39,7 @@ class Estimates:
 
 
 class ProximalNewton(Automatic):
-    """It starts on a working set, and may go once to all the weights, and back."""
+    """It starts on a working set, and may try each other model once."""
 
     def __init__(
         self,
@@ -43,15 +51,11 @@ class ProximalNewton(Automatic):
     ) -> None:
         if not start.any():  # where every weight's pull is judged from
             start = objective.without_features()
-        self._model: FewWeights | AllWeights = FewWeights(
-            objective, estimates.working, tol
-        )
+        self._model: Model = FewWeights(objective, estimates.working, tol)
         super().__init__(objective, start, tol, self._model.schedule, to_weights)
         assert isinstance(objective.penalty, ElasticNet)
         self._estimates, self._penalty = estimates, objective.penalty
-        self._may_widen = (
-            self._penalty.curvature > 0 and not objective.data.job.is_small
-        )
+        self._tried: set[type] = set()
         self._has_exact_zeros = True  # a shortened step stops short of them
         self._known: Slopes | None = None
 
@@ -103,34 +107,41 @@ class ProximalNewton(Automatic):
     def _bound(self) -> float:
         return self._slopes().bound if self._has_exact_zeros else np.inf
 
-    def _widen(self) -> None:
-        estimates, self._may_widen = self._estimates, False
-        estimates.working.release()
-        estimates.whole = estimates.whole or Hessian(self._exact)
-        self._model = AllWeights(
-            self._exact, estimates.whole, self._slopes(), self._tol
-        )
-        self._schedule, self._direction = self._model.schedule, None
+    def _change_to(self, model: Model) -> None:
+        self._tried.add(type(model))
+        self._estimates.working.release()
+        self._model, self._schedule, self._direction = model, model.schedule, None
 
-    def _narrow(self) -> None:
-        self._model = FewWeights(self._exact, self._estimates.working, self._tol)
-        self._schedule, self._estimates.whole = self._model.schedule, None
-        self._known = None
+    def _go_back(self) -> None:
+        self._estimates.whole = None
+        self._change_to(FewWeights(self._exact, self._estimates.working, self._tol))
 
     def _choose_model(self) -> None:
-        model, job = self._model, self._exact.data.job
-        if isinstance(model, AllWeights):
-            if not keeps_all_weights(self._slopes(), model.n_steps, model.n_unsettled):
-                self._narrow()
-        elif self._may_widen and takes_all_weights(job, self._penalty, self._slopes()):
-            self._widen()
+        model, objective, slopes = self._model, self._exact, self._slopes()
+        job, estimates = objective.data.job, self._estimates
+        if not isinstance(model, FewWeights):
+            is_lost = self._schedule.n_passes > MOST_PASSES
+            if isinstance(model, AllWeights):
+                is_lost |= not keeps_all_weights(slopes, model.n_unsettled)
+            if is_lost:
+                self._go_back()
+        elif AllWeights not in self._tried and takes_all_weights(objective, slopes):
+            estimates.whole = estimates.whole or Hessian(objective)
+            self._change_to(AllWeights(objective, estimates.whole, slopes, self._tol))
+        elif SparseColumns not in self._tried and takes_sparse_columns(
+            job, slopes, self._schedule
+        ):
+            # Its flat directions would take float32's rounding for slopes.
+            self._go_on_in_float64()
+            self._slopes()  # while there are means to find them by
+            self._change_to(SparseColumns(objective, self._tol))
 
     def _step(self) -> Stop | None:
         self._choose_model()
         if not self._schedule.is_stale:
             self._schedule.is_stale = self._model.is_spent(self._slopes())
         stop = super()._step()
-        if stop is Stop.STALLED and isinstance(self._model, AllWeights):
-            self._narrow()  # coordinate descent may yet find a way
+        if stop is Stop.STALLED and not isinstance(self._model, FewWeights):
+            self._go_back()  # a dense block may yet find a way
             return None
         return stop
