@@ -142,6 +142,8 @@ def test_a_filter_may_empty_a_chunk(images):
     rows = images.reshape(300, -1)
     lazy = da.from_array(rows, (100, -1))[kept]
     assert_array_equal(pipe[-1].predict(lazy).compute(), pipe[-1].predict(rows[100:]))
+    labels = da.from_array(y, 100)[kept]
+    assert pipe[-1].score(lazy, labels) == pipe[-1].score(rows[100:], y[100:])
 
 
 def test_a_dask_dataframe_may_mix_types_but_chunks_must_be_dense():
@@ -150,6 +152,8 @@ def test_a_dask_dataframe_may_mix_types_but_chunks_must_be_dense():
     assert_allclose(model.coef_, clone(FIXED).fit(frame, y).coef_)
     with pytest.raises(TypeError, match="NumPy arrays, got csr_array"):
         model.fit(da.from_array(X, (100, -1)).map_blocks(sparse.csr_array), y)
+    with pytest.raises(TypeError, match="NumPy arrays, got MaskedArray"):
+        model.fit(da.ma.masked_invalid(da.from_array(X, (100, -1))), y)
 
 
 def test_dask_mls_incremental_feeds_partial_fit():

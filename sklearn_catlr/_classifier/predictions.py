@@ -206,5 +206,8 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         -------
         accuracy : float
         """
-        predicted, weights = fetched(self.predict(X)), fetched(sample_weight)
-        return accuracy_score(fetched(y), predicted, sample_weight=weights)
+        true, predicted, weights = (
+            each.compute() if is_dask(each) else fetched(each)
+            for each in (y, self.predict(X), sample_weight)
+        )
+        return accuracy_score(true, predicted, sample_weight=weights)

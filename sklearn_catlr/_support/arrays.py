@@ -36,9 +36,9 @@ def with_known_rows(X: DaskArray) -> DaskArray:
     """Return a Dask array with some whole rows in each chunk, and known sizes."""
     if not hasattr(X, "chunks"):
         X = _table_as_array(X)
-    if not isinstance(X._meta, np.ndarray):
+    if not isinstance(X._meta, np.ndarray) or np.ma.isMaskedArray(X._meta):
         raise TypeError(
-            f"Dask's chunks must be NumPy arrays, got {type(X._meta).__name__}. "
+            f"Dask's chunks must be plain NumPy arrays, got {type(X._meta).__name__}. "
             "Convert them with X.map_blocks, or pass X.compute()."
         )
     if np.isnan(X.shape).any():
