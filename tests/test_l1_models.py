@@ -13,9 +13,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import OneHotEncoder, normalize
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
-from sklearn_catlr._engine import plan
+from sklearn_catlr._engine import compiled, plan
 from sklearn_catlr._engine.hessian import working_set
 from sklearn_catlr._engine.rules.l1 import all_weights, choice
+from sklearn_catlr._engine.rules.line_search import Point, line_search
+from sklearn_catlr._engine.solve import make_objective
 
 
 def duality_gap(model, X, y):
@@ -68,7 +70,7 @@ def test_a_net_that_is_nearly_a_ridge_needs_no_wide_block(widths, form, k, inter
 
 
 def test_a_model_in_all_the_weights_that_fails_gives_way(widths):
-    X, y = blurred(60, 2000, 2)
+    X, y = blurred(100, 3000, 2)
     with patch.object(all_weights, "LOST_GAIN", -1):  # so that no round will do
         model = GDLogisticRegression(l1_ratio=0.05).fit(X, y)
     assert duality_gap(model, X, y) < 1e-6
@@ -120,6 +122,22 @@ def test_a_weak_penalty_on_rare_words_takes_few_steps(intercept):
     assert model.n_iter_ < 40
 
 
+def test_leaps_save_sweeps_on_columns_that_are_alike():
+    X, y = documents(1500, 3000)
+    X.data = (6 * X.data) ** 2
+    with patch.object(compiled, "sweep_columns", wraps=compiled.sweep_columns) as sweep:
+        GDLogisticRegression(alpha=0.03, l1_ratio=0.99).fit(X, y)
+    assert 0 < sweep.call_count < 420  # 600 with none
+
+
+def test_a_step_of_any_length_is_cut_to_one_that_descends():
+    X, y = table()
+    problem = make_objective(X, y, 2, np.ones(len(y)), 1.0, True, l1_ratio=1)
+    start = Point.at(problem, problem.zeros())
+    found = line_search(problem, start, -1e40 * start.gradient)
+    assert found.end.cost < start.cost
+
+
 def one_hot(n, k, levels):
     rng = np.random.default_rng(0)
     X = OneHotEncoder().fit_transform((levels * rng.random((n, len(levels))) ** 2) // 1)
@@ -128,11 +146,11 @@ def one_hot(n, k, levels):
 
 @pytest.mark.parametrize("k", [2, 4])
 def test_every_level_of_a_category_leaves_no_crumbs_of_weight(k):
-    X, y = one_hot(600, k, np.array([2, 3, 5, 10]))
+    X, y = one_hot(300, k, np.array([2, 3, 5, 10]))
     weights = GDLogisticRegression(alpha=0.03, l1_ratio=1).fit(X, y).coef_
     assert np.abs(weights[weights != 0]).min() > 1e-10
 
 
 def test_many_rows_of_categories_couple_their_classes_soon():
-    X, y = one_hot(30_000, 5, np.array([2, 3, 5, 10, 30, 100]))
-    assert GDLogisticRegression(l1_ratio=1).fit(X, y).n_iter_ < 80
+    X, y = one_hot(60_000, 5, np.array([2, 3, 5, 10, 30]))
+    assert GDLogisticRegression(l1_ratio=1).fit(X, y).n_iter_ < 45
