@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import OneHotEncoder, normalize
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
-from sklearn_catlr._engine import compiled, plan
+from sklearn_catlr._engine import compiled, ladder, plan
 from sklearn_catlr._engine.hessian import working_set
 from sklearn_catlr._engine.rules.l1 import all_weights, choice
 from sklearn_catlr._engine.rules.line_search import Point, line_search
@@ -75,6 +75,15 @@ def test_a_model_in_all_the_weights_that_fails_gives_way(widths):
         model = GDLogisticRegression(l1_ratio=0.05).fit(X, y)
     assert duality_gap(model, X, y) < 1e-6
     assert widths()[-1] >= np.count_nonzero(model.coef_)
+
+
+@pytest.mark.parametrize("n_columns", [130, 60], ids=["tight", "overflowing"])
+def test_weights_that_crowd_their_block_do_not_crawl(n_columns):
+    X, y = blurred(100, 3000, 3)
+    with patch.object(ladder, "HESSIAN_BYTES", 4 * 3 * n_columns**2):
+        model = GDLogisticRegression(l1_ratio=0.5).fit(X, y)
+    assert duality_gap(model, X, y) < 1e-5
+    assert model.n_iter_ < 60
 
 
 def test_folds_that_share_it_reach_their_own_optima():

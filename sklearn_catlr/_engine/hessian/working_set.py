@@ -23,6 +23,7 @@ NARROWEST_MARGIN, WIDEST_MARGIN = 0.02, 0.3  # as shares of the threshold
 MARGIN_AN_IMBALANCE = 0.5
 LEAST_SAMPLED = 0.3  # of a column's curvature: a sample can miss its few rows
 FIRMNESS = 1e4  # times the diagonal's rounding. More would bar nearly equal columns
+CROWDED = 0.95
 LEAST_VARIANCE = 1e-30  # of a column's squared mean
 
 # Where each coordinate is among the weights, then the blocks and the diagonal.
@@ -64,7 +65,8 @@ class WorkingSet:
         self._rent = working_rent(job)
         self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
         self.means = np.zeros((job.n_outputs, job.n_features))
-        if self._fit_intercept and job.form is not Form.SPARSE:
+        self._is_dense = job.form is not Form.SPARSE
+        if self._fit_intercept and self._is_dense:
             with np.errstate(all="ignore"):
                 self.means += objective.data.rough_moments[0]
 
@@ -82,6 +84,14 @@ class WorkingSet:
         """Free the quadratic, while another model is in use."""
         vars(self).pop("quadratic", None)
         self.schedule.discard()
+
+    def is_crowded(self, w: np.ndarray) -> bool:
+        """Tell whether a class's weights leave the widest block no room to grow.
+
+        Dense columns that are left outside it make every step overshoot.
+        """
+        room = CROWDED * widest_block(len(w), self._float32)
+        return self._is_dense and np.count_nonzero(w, axis=1).max() > room
 
     def count_solve(self, work: float) -> None:
         """Note what minimising the quadratic took, as that can be most of a step."""
@@ -130,6 +140,8 @@ class WorkingSet:
         n_used, n_near = is_used.sum(axis=1), (ranks > 1 - margin).sum(axis=1)
         # Most of the weights that are pulled now will not be once a few have moved.
         widths = n_near.clip(1, np.maximum(2 * n_used, n_used + self._first_width))
+        if self._is_dense and not self.is_crowded(weights[:, :-1]):
+            widths = widths.clip(1, widest_block(k, self._float32))
         n_moving = int(widths.max())
         if job.is_small:
             widths = np.maximum(widths, self._first_width)

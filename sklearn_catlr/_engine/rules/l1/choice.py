@@ -3,19 +3,20 @@
 import numpy as np
 
 from ...hessian.schedule import Schedule
+from ...hessian.working_set import WorkingSet
 from ...ladder import HEADS, first_width, working_price
 from ...objective import Objective
 from ...plan import Form, Job
 from .slopes import Slopes
 
-DEAR_PRICE, DEAR_BLOCK_PRICE = 12, 20  # of a working set's Hessian, in steps
+# To all the weights. Prices are those of a working set's Hessian, in steps.
+DEAR_PRICE, DEAR_TIMES_USED = 12, 3  # the second, times the share that is used
+STRONG_LEAD, MANY_PULLED = 2, 0.15  # together, they foretell that many weights stay
+LEAD_TIMES_USED = 0.08  # and so does this product
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
-# Either pair, of the ridge's lead and a share of the weights, foretells many.
-STRONG_LEAD, MANY_PULLED = 2, 0.15
-WEAK_LEAD, MANY_USED = 0.3, 0.25
-FEW_PULLED = 0.08
-MOST_UNSETTLED = 3
-MOST_PASSES = 250  # after which any other model gives way to the working set again
+# To the sparse columns, and back from either.
+DEAR_BLOCK_PRICE = 20
+FEW_PULLED, MOST_UNSETTLED, MOST_PASSES = 0.04, 3, 250
 
 
 def _pulled_share(slopes: Slopes) -> float:
@@ -24,30 +25,40 @@ def _pulled_share(slopes: Slopes) -> float:
     return np.count_nonzero((w != 0) | (unbalanced > 0)) / w.size
 
 
-def takes_all_weights(objective: Objective, slopes: Slopes) -> bool:
-    """Tell whether a working set would grow too large to be worth its Hessian."""
+def _ridge_lead(objective: Objective, w: np.ndarray) -> float:
+    """Return how many times harder the L2 part pulls on a typical weight than L1."""
     job, penalty = objective.data.job, objective.penalty
-    if job.is_small or not penalty.curvature:
-        return False
-    w, pulled = slopes.point.weights[:, :-1], _pulled_share(slopes)
-    if pulled < MANY_PULLED:
-        return False
     if w.any():
         size = np.vdot(w, w) / np.abs(w).sum()
-    elif working_price(job, first_width(job)) > DEAR_PRICE:
-        size = TYPICAL_WEIGHT
     else:
-        return False
-    # How many times harder the L2 part pulls on such a weight than the L1 part does.
-    lead = size * penalty.curvature / penalty.threshold
-    uses_many = np.count_nonzero(w) > MANY_USED * w.size
-    if lead < (WEAK_LEAD if uses_many else STRONG_LEAD):
-        return False
-    return working_price(job, int(pulled * job.n_features)) > DEAR_PRICE
+        size = TYPICAL_WEIGHT * (working_price(job, first_width(job)) > DEAR_PRICE)
+    return size * penalty.curvature / penalty.threshold
 
 
-def keeps_all_weights(slopes: Slopes, n_unsettled: int) -> bool:
-    return n_unsettled < MOST_UNSETTLED and _pulled_share(slopes) > FEW_PULLED
+def takes_all_weights(
+    objective: Objective, slopes: Slopes, working: WorkingSet
+) -> bool:
+    """Tell whether a working set would grow too large to be worth its Hessian."""
+    job, w = objective.data.job, slopes.point.weights[:, :-1]
+    if job.is_small or not objective.penalty.curvature:
+        return False
+    if working.is_crowded(w):
+        return True
+    used, pulled = np.count_nonzero(w) / w.size, _pulled_share(slopes)
+    price = working_price(job, max(1, int(pulled * job.n_features)))
+    if pulled <= FEW_PULLED or price <= DEAR_PRICE:
+        return False
+    lead = _ridge_lead(objective, w)
+    if lead > STRONG_LEAD and pulled > MANY_PULLED:
+        return True
+    if job.form is Form.SPARSE and job.n_outputs > 1 and lead < 1:
+        return False  # their first steps use far more weights than will stay
+    return bool(lead * used > LEAD_TIMES_USED and price * used > DEAR_TIMES_USED)
+
+
+def keeps_all_weights(slopes: Slopes, n_unsettled: int, working: WorkingSet) -> bool:
+    is_well = n_unsettled < MOST_UNSETTLED and _pulled_share(slopes) > FEW_PULLED
+    return is_well or working.is_crowded(slopes.point.weights[:, :-1])
 
 
 def takes_sparse_columns(job: Job, slopes: Slopes, schedule: Schedule) -> bool:

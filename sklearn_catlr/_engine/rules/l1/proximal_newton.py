@@ -11,13 +11,8 @@ from ...optimize import Stop
 from ...penalty import ElasticNet
 from ..automatic import Automatic
 from ..line_search import Found
+from . import choice
 from .all_weights import AllWeights
-from .choice import (
-    MOST_PASSES,
-    keeps_all_weights,
-    takes_all_weights,
-    takes_sparse_columns,
-)
 from .few_weights import FewWeights
 from .slopes import Slopes
 from .sparse_columns import SparseColumns
@@ -116,28 +111,34 @@ class ProximalNewton(Automatic):
         self._estimates.whole = None
         self._change_to(FewWeights(self._exact, self._estimates.working, self._tol))
 
-    def _choose_model(self) -> None:
-        model, objective, slopes = self._model, self._exact, self._slopes()
-        job, estimates = objective.data.job, self._estimates
-        if not isinstance(model, FewWeights):
-            is_lost = self._schedule.n_passes > MOST_PASSES
-            if isinstance(model, AllWeights):
-                is_lost |= not keeps_all_weights(slopes, model.n_unsettled)
-            if is_lost:
-                self._go_back()
-        elif AllWeights not in self._tried and takes_all_weights(objective, slopes):
+    def _try_another(self) -> None:
+        objective, slopes, estimates = self._exact, self._slopes(), self._estimates
+        untried = {AllWeights, SparseColumns} - self._tried
+        if AllWeights in untried and choice.takes_all_weights(
+            objective, slopes, estimates.working
+        ):
             estimates.whole = estimates.whole or Hessian(objective)
             self._change_to(AllWeights(objective, estimates.whole, slopes, self._tol))
-        elif SparseColumns not in self._tried and takes_sparse_columns(
-            job, slopes, self._schedule
+        elif SparseColumns in untried and choice.takes_sparse_columns(
+            objective.data.job, slopes, self._schedule
         ):
             # Its flat directions would take float32's rounding for slopes.
             self._go_on_in_float64()
             self._slopes()  # while there are means to find them by
             self._change_to(SparseColumns(objective, self._tol))
 
+    def _is_lost(self) -> bool:
+        if self._schedule.n_passes > choice.MOST_PASSES:
+            return True
+        return isinstance(self._model, AllWeights) and not choice.keeps_all_weights(
+            self._slopes(), self._model.n_unsettled, self._estimates.working
+        )
+
     def _step(self) -> Stop | None:
-        self._choose_model()
+        if isinstance(self._model, FewWeights):
+            self._try_another()
+        elif self._is_lost():
+            self._go_back()
         if not self._schedule.is_stale:
             self._schedule.is_stale = self._model.is_spent(self._slopes())
         stop = super()._step()
