@@ -77,13 +77,14 @@ def test_a_model_in_all_the_weights_that_fails_gives_way(widths):
     assert widths()[-1] >= np.count_nonzero(model.coef_)
 
 
-@pytest.mark.parametrize("n_columns", [130, 60], ids=["tight", "overflowing"])
-def test_weights_that_crowd_their_block_do_not_crawl(n_columns):
-    X, y = blurred(100, 3000, 3)
-    with patch.object(ladder, "HESSIAN_BYTES", 4 * 3 * n_columns**2):
-        model = GDLogisticRegression(l1_ratio=0.5).fit(X, y)
+@pytest.mark.parametrize("width", [460, 300], ids=["tight", "overflowing"])
+def test_weights_that_crowd_their_block_do_not_crawl(monkeypatch, width):
+    X, y = table(100, 3000, 3)
+    X = X.cumsum(axis=1) / 30
+    for module in (ladder, working_set):
+        monkeypatch.setattr(module, "widest_block", lambda *_, **__: width)
+    model = GDLogisticRegression(l1_ratio=0.3, num_iterations=60).fit(X, y)
     assert duality_gap(model, X, y) < 1e-5
-    assert model.n_iter_ < 60
 
 
 def test_folds_that_share_it_reach_their_own_optima():
