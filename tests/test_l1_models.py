@@ -77,13 +77,14 @@ def test_a_model_in_all_the_weights_that_fails_gives_way(widths):
     assert widths()[-1] >= np.count_nonzero(model.coef_)
 
 
-@pytest.mark.parametrize("width", [460, 300], ids=["tight", "overflowing"])
-def test_weights_that_crowd_their_block_do_not_crawl(monkeypatch, width):
+@pytest.mark.parametrize(("width", "most_steps"), [(300, 50), (560, 120)])
+def test_weights_that_outgrow_their_block_do_not_crawl(monkeypatch, width, most_steps):
+    """The wider block has room for each class's weights, but not for them all."""
     X, y = table(100, 3000, 3)
     X = X.cumsum(axis=1) / 30
     for module in (ladder, working_set):
         monkeypatch.setattr(module, "widest_block", lambda *_, **__: width)
-    model = GDLogisticRegression(l1_ratio=0.3, num_iterations=60).fit(X, y)
+    model = GDLogisticRegression(l1_ratio=0.3, num_iterations=most_steps).fit(X, y)
     assert duality_gap(model, X, y) < 1e-5
 
 

@@ -14,6 +14,7 @@ DEAR_PRICE, DEAR_TIMES_USED = 12, 3  # the second, times the share that is used
 STRONG_LEAD, MANY_PULLED = 2, 0.15  # together, they foretell that many weights stay
 LEAD_TIMES_USED = 0.08  # and so does this product
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
+CRAWLING_PASSES = 80  # as when no matrix over all classes fits in memory
 # To the sparse columns, and back from either.
 DEAR_BLOCK_PRICE = 20
 FEW_PULLED, MOST_UNSETTLED, MOST_PASSES = 0.04, 3, 250
@@ -42,7 +43,7 @@ def takes_all_weights(
     job, w = objective.data.job, slopes.point.weights[:, :-1]
     if job.is_small or not objective.penalty.curvature:
         return False
-    if working.is_crowded(w):
+    if working.is_crowded(w) or working.schedule.n_passes > CRAWLING_PASSES:
         return True
     used, pulled = np.count_nonzero(w) / w.size, _pulled_share(slopes)
     price = working_price(job, max(1, int(pulled * job.n_features)))
