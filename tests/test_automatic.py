@@ -68,7 +68,9 @@ def test_it_reaches_the_optimum_or_warns_and_seldom_warns():
 @pytest.mark.parametrize("intercept", [True, False])
 def test_unscaled_data_gives_scikit_learns_probabilities(load, intercept):
     X, y = load(return_X_y=True)
-    peer = LogisticRegression(solver="newton-cg", tol=1e-10, fit_intercept=intercept)
+    peer = LogisticRegression(
+        solver="newton-cholesky", tol=1e-10, fit_intercept=intercept
+    )
     with warnings.catch_warnings(action="ignore"):  # its line search ends in rounding
         peer.fit(X, y)
     model = GDLogisticRegression(fit_intercept=intercept).fit(X, y)
