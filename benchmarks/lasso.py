@@ -5,18 +5,22 @@ import os
 import tempfile
 
 from peers import Task, contest
-from problems import PROBLEMS, clothing_embeddings
+from problems import PROBLEMS, clothing_embeddings, documents
 from sweep import fashion
 from timing import duration, header, peak_of, row
 
 PEER_LIMIT = 6  # times our own time
-# Each problem, with a weak penalty and a strong one.
+USUAL_RATIOS = 1, 0.5
+# Each problem, with its alphas and its l1_ratios.
 CASES = {
-    "cats": (PROBLEMS["cats"], (0.1, 3)),
-    "shirts": (PROBLEMS["shirts"], (1, 100)),
-    "embeddings": (clothing_embeddings, (1, 10)),
-    "fashion": (lambda: fashion(12_000), (1, 10)),
-    "sparse": (PROBLEMS["sparse"], (0.3, 3)),
+    "cats": (PROBLEMS["cats"], (0.1, 3), USUAL_RATIOS),
+    "shirts": (PROBLEMS["shirts"], (1, 100), USUAL_RATIOS),
+    "embeddings": (clothing_embeddings, (1, 10), USUAL_RATIOS),
+    "fashion": (lambda: fashion(12_000), (1, 10), USUAL_RATIOS),
+    "sparse": (PROBLEMS["sparse"], (0.3, 3), USUAL_RATIOS),
+    "cats-ridged": (PROBLEMS["cats"], (1,), (0.1, 0.01)),
+    "signs": (PROBLEMS["signs"], (1,), (0.1, 0.01)),
+    "rare-words": (lambda: documents(10_000, 200_000, 40), (0.1, 0.01), (1,)),
 }
 
 
@@ -47,10 +51,10 @@ def main() -> None:
     parser.add_argument("problems", nargs="*", help=f"any of {', '.join(CASES)}")
     header("Problem", "alpha", "l1_ratio", "Ours", "Fastest peer", "Ratio")
     for name in parser.parse_args().problems or CASES:
-        load, alphas = CASES[name]
+        load, alphas, l1_ratios = CASES[name]
         X, y = load()
         for alpha in alphas:
-            for l1_ratio in (1, 0.5):
+            for l1_ratio in l1_ratios:
                 compare(name, Task(X, y, alpha, l1_ratio))
     start_up()
 
