@@ -71,7 +71,10 @@ def test_a_net_that_is_nearly_a_ridge_needs_no_wide_block(widths, form, k, inter
 
 def test_a_model_in_all_the_weights_that_fails_gives_way(widths):
     X, y = blurred(100, 3000, 2)
-    with patch.object(all_weights, "LOST_GAIN", -1):  # so that no round will do
+    with (
+        patch.object(all_weights, "LOST_GAIN", -1),  # so that no round will do
+        patch.object(choice, "UNSETTLED_A_PRICE", 0),
+    ):
         model = GDLogisticRegression(l1_ratio=0.05).fit(X, y)
     assert duality_gap(model, X, y) < 1e-6
     assert widths()[-1] >= np.count_nonzero(model.coef_)
@@ -86,6 +89,13 @@ def test_weights_that_outgrow_their_block_do_not_crawl(monkeypatch, width, most_
         monkeypatch.setattr(module, "widest_block", lambda *_, **__: width)
     model = GDLogisticRegression(l1_ratio=0.3, num_iterations=most_steps).fit(X, y)
     assert duality_gap(model, X, y) < 1e-5
+
+
+def test_an_outlying_row_does_not_send_it_back_to_a_wide_block(widths):
+    X, y = table(100, 2500)
+    X[0] *= 1e4
+    GDLogisticRegression(l1_ratio=0.01, num_iterations=200).fit(X, y)
+    assert max(widths()) < 1000
 
 
 def test_folds_that_share_it_reach_their_own_optima():

@@ -51,11 +51,10 @@ def _is_text(dataset: h5py.Dataset) -> bool:
 def _lists_classes(datasets: Datasets, key: str) -> bool:
     """Tell a list of the classes from each image's class, which may be named alike."""
     item = datasets[key]
-    if not says_classes(key) or item.ndim != 1:
-        return says_classes(key)
-    if not any(
-        other.ndim > 1 and len(other) == len(item) for other in datasets.values()
-    ):
+    if not says_classes(key):
+        return False
+    lengths = {len(datasets[stack]) for stack in image_stacks(datasets)}
+    if item.ndim != 1 or item.dtype.names or len(item) not in lengths:
         return True
     return len(set(read_whole(item).tolist())) == len(item)
 

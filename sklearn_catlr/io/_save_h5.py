@@ -90,8 +90,10 @@ def _stored_splits(path: StrPath) -> tuple[set[str], bool]:
         if splits and splits <= in_layout:
             return splits, True
         # Replacing the file would also lose images that have no labels.
-        stacks = [qualifier(key) for key in image_stacks(datasets)]
-    return splits | {of for of in stacks if len(stacks) > 1 or of in SPLITS}, False
+        parts = [qualifier(key) for key in image_stacks(datasets)]
+    if len(parts) == 1 and parts[0] not in SPLITS:  # "scans" names no split
+        return splits, False
+    return splits.union(parts), False
 
 
 def check_split_target(path: StrPath, split: str, overwrite: bool) -> bool:
@@ -105,8 +107,8 @@ def check_split_target(path: StrPath, split: str, overwrite: bool) -> bool:
         raise FileExistsError(f"{error} {remedy}") from error
     if not extensible and splits - {split.lower()}:
         raise ValueError(
-            f'{path} holds other images, in a layout that "{split}" cannot be added '
-            "to. Save to another file."
+            f'{path} holds other images, whose keys or numbering of classes "{split}" '
+            "cannot join. Save to another file."
         )
     if extensible and split.lower() in splits and not overwrite:
         raise exists_already(f'{path} has a "{split}" split already.')

@@ -108,10 +108,10 @@ class AllWeights:
     def propose(
         self, slopes: Slopes, is_near: bool, is_thorough: bool
     ) -> tuple[np.ndarray, float]:
-        """Return the step to the model's minimum, and the most that it may gain."""
         point, limits, (own, common) = slopes.point, self._limits, self._curvatures()
-        slope, solved = point.gradient + self._pulls, self._solve(point)
-        free = point.weights + self._answer(slope, solved, common)
+        slope = point.gradient + self._pulls
+        # Where the weights would go under these pulls, with none held at zero.
+        free = point.weights + self._answer(slope, self._solve(point), common)
         stiffness, k = own.copy(), len(own)
         if k > 1:
             stiffness[:, :-1] = k / ((k - 1) / own[:, :-1] + 1 / common)
@@ -135,7 +135,7 @@ class AllWeights:
                 solved_change *= best
             self._pulls = pulls
             free += answer
-            solved += solved_change
+            self._solved = self._solved + solved_change
         self.n_unsettled = 0 if will_do else self.n_unsettled + 1
         return step, gain
 

@@ -9,15 +9,19 @@ from ...objective import Objective
 from ...plan import Form, Job
 from .slopes import Slopes
 
-# To all the weights. Prices are those of a working set's Hessian, in steps.
-DEAR_PRICE, DEAR_TIMES_USED = 12, 3  # the second, times the share that is used
+# Prices are those of a working set's Hessian, in steps. Shares are of all the weights.
+DEAR_PRICE = 12
+DEAR_PRICE_TIMES_USED = 3
+DEAR_BLOCK_PRICE = 20  # of the widest head that sparse rows get
 STRONG_LEAD, MANY_PULLED = 2, 0.15  # together, they foretell that many weights stay
-LEAD_TIMES_USED = 0.08  # and so does this product
+TELLING_LEAD_TIMES_USED = 0.08  # which foretells the same
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
 CRAWLING_PASSES = 80  # as when no matrix over all classes fits in memory
-# To the sparse columns, and back from either.
-DEAR_BLOCK_PRICE = 20
-FEW_PULLED, MOST_UNSETTLED, MOST_PASSES = 0.04, 3, 250
+
+# When to go back to the working set.
+FEW_PULLED = 0.04
+FEWEST_UNSETTLED, UNSETTLED_A_PRICE = 3, 0.2  # steps in a row
+MOST_PASSES = 250
 
 
 def _pulled_share(slopes: Slopes) -> float:
@@ -26,13 +30,19 @@ def _pulled_share(slopes: Slopes) -> float:
     return np.count_nonzero((w != 0) | (unbalanced > 0)) / w.size
 
 
+def _price(job: Job, share: float) -> float:
+    return working_price(job, max(1, int(share * job.n_features)))
+
+
 def _ridge_lead(objective: Objective, w: np.ndarray) -> float:
     """Return how many times harder the L2 part pulls on a typical weight than L1."""
     job, penalty = objective.data.job, objective.penalty
     if w.any():
         size = np.vdot(w, w) / np.abs(w).sum()
+    elif working_price(job, first_width(job)) > DEAR_PRICE:
+        size = TYPICAL_WEIGHT
     else:
-        size = TYPICAL_WEIGHT * (working_price(job, first_width(job)) > DEAR_PRICE)
+        return 0
     return size * penalty.curvature / penalty.threshold
 
 
@@ -46,7 +56,7 @@ def takes_all_weights(
     if working.is_crowded(w) or working.schedule.n_passes > CRAWLING_PASSES:
         return True
     used, pulled = np.count_nonzero(w) / w.size, _pulled_share(slopes)
-    price = working_price(job, max(1, int(pulled * job.n_features)))
+    price = _price(job, pulled)
     if pulled <= FEW_PULLED or price <= DEAR_PRICE:
         return False
     lead = _ridge_lead(objective, w)
@@ -54,12 +64,20 @@ def takes_all_weights(
         return True
     if job.form is Form.SPARSE and job.n_outputs > 1 and lead < 1:
         return False  # their first steps use far more weights than will stay
-    return bool(lead * used > LEAD_TIMES_USED and price * used > DEAR_TIMES_USED)
+    return bool(
+        lead * used > TELLING_LEAD_TIMES_USED and price * used > DEAR_PRICE_TIMES_USED
+    )
 
 
-def keeps_all_weights(slopes: Slopes, n_unsettled: int, working: WorkingSet) -> bool:
-    is_well = n_unsettled < MOST_UNSETTLED and _pulled_share(slopes) > FEW_PULLED
-    return is_well or working.is_crowded(slopes.point.weights[:, :-1])
+def keeps_all_weights(
+    job: Job, slopes: Slopes, n_unsettled: int, working: WorkingSet
+) -> bool:
+    """The dearer a working set would be, the longer unsettled steps are borne."""
+    if working.is_crowded(slopes.point.weights[:, :-1]):
+        return True
+    pulled = _pulled_share(slopes)
+    patience = max(FEWEST_UNSETTLED, UNSETTLED_A_PRICE * _price(job, pulled))
+    return pulled > FEW_PULLED and n_unsettled < patience
 
 
 def takes_sparse_columns(job: Job, slopes: Slopes, schedule: Schedule) -> bool:

@@ -29,7 +29,6 @@ class FewWeights:
     def propose(
         self, slopes: Slopes, is_near: bool, is_thorough: bool
     ) -> tuple[np.ndarray, float]:
-        """Return the step to the model's minimum, and its gain."""
         working = self._working
         # The intercepts' coordinates are measured from here.
         start = working.inside(slopes.point.weights) * working.is_weight

@@ -14,10 +14,9 @@ from ..line_search import Found
 from . import choice
 from .all_weights import AllWeights
 from .few_weights import FewWeights
+from .model import Model
 from .slopes import Slopes
 from .sparse_columns import SparseColumns
-
-Model = FewWeights | AllWeights | SparseColumns
 
 
 class Estimates:
@@ -124,14 +123,14 @@ class ProximalNewton(Automatic):
         ):
             # Its flat directions would take float32's rounding for slopes.
             self._go_on_in_float64()
-            self._slopes()  # while there are means to find them by
             self._change_to(SparseColumns(objective, self._tol))
 
     def _is_lost(self) -> bool:
+        model, job = self._model, self._exact.data.job
         if self._schedule.n_passes > choice.MOST_PASSES:
             return True
-        return isinstance(self._model, AllWeights) and not choice.keeps_all_weights(
-            self._slopes(), self._model.n_unsettled, self._estimates.working
+        return isinstance(model, AllWeights) and not choice.keeps_all_weights(
+            job, self._slopes(), model.n_unsettled, self._estimates.working
         )
 
     def _step(self) -> Stop | None:

@@ -67,20 +67,21 @@ class _Descent:
 class SparseColumns:
     def __init__(self, objective: Objective, tol: float) -> None:
         self._penalty, self._tol = objective.penalty, tol
+        self._means = np.zeros((1, objective.data.job.n_features))
         self.schedule = Schedule(exact_ladder(objective.data.job), 0, 0)
 
     def slopes_at(self, point: Point) -> Slopes:
-        return Slopes.at(point, self._hessian.means[None], self._penalty, self._tol)
+        return Slopes.at(point, self._means, self._penalty, self._tol)
 
     def refresh(self, objective: Objective, slopes: Slopes) -> None:
         weights, cost, _ = slopes.point
         self._hessian = ByColumn(objective, weights, self.schedule.damping)
+        self._means = self._hessian.means[None]
         self.schedule.renewed(cost)
 
     def propose(
         self, slopes: Slopes, is_near: bool, is_thorough: bool
     ) -> tuple[np.ndarray, float]:
-        """Return the step to the model's minimum, and its gain."""
         hessian, rng, gain = self._hessian, np.random.default_rng(0), 0.0
         descent = _Descent(hessian, slopes, self._penalty)
         descent.sweep(order := rng.permutation(descent.near))
