@@ -13,6 +13,7 @@ from .slopes import Slopes
 DEAR_PRICE = 12
 DEAR_PRICE_TIMES_USED = 3
 DEAR_BLOCK_PRICE = 20  # of the widest head that sparse rows get
+PULLED_A_ROW = 3  # a lasso keeps at most one
 STRONG_LEAD, MANY_PULLED = 2, 0.15  # together, they foretell that many weights stay
 TELLING_LEAD_TIMES_USED = 0.08  # which foretells the same
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
@@ -80,12 +81,20 @@ def keeps_all_weights(
     return pulled > FEW_PULLED and n_unsettled < patience
 
 
-def takes_sparse_columns(job: Job, slopes: Slopes, schedule: Schedule) -> bool:
+def takes_sparse_columns(
+    objective: Objective, slopes: Slopes, schedule: Schedule
+) -> bool:
     """Tell whether so many columns stand in for others that no block would do."""
-    if job.form is not Form.SPARSE or job.n_outputs > 1 or not schedule.ladder:
+    job, penalty = objective.data.job, objective.penalty
+    if job.form is not Form.SPARSE or job.n_outputs > 1:
         return False
+    # Sweeps take the time of steps, so they only win where a block is worth many.
+    if working_price(job, HEADS[-1]) <= DEAR_BLOCK_PRICE:
+        return False
+    if not schedule.ladder:  # no step has been taken
+        n_pulled = _pulled_share(slopes) * job.n_features
+        is_mostly_l1 = penalty.threshold > penalty.curvature
+        return is_mostly_l1 and n_pulled > PULLED_A_ROW * job.n_samples
     n_used = int(np.count_nonzero(slopes.point.weights))
     is_slow = schedule.method.head > HEADS[0] and n_used > HEADS[-1]
-    # Sweeps take the time of steps, so they only win where a block is worth many.
-    is_dear = working_price(job, HEADS[-1]) > DEAR_BLOCK_PRICE
-    return is_dear and (is_slow or n_used > job.n_samples)
+    return is_slow or n_used > job.n_samples

@@ -119,7 +119,7 @@ class ProximalNewton(Automatic):
             estimates.whole = estimates.whole or Hessian(objective)
             self._change_to(AllWeights(objective, estimates.whole, slopes, self._tol))
         elif SparseColumns in untried and choice.takes_sparse_columns(
-            objective.data.job, slopes, self._schedule
+            objective, slopes, self._schedule
         ):
             # Its flat directions would take float32's rounding for slopes.
             self._go_on_in_float64()
