@@ -44,6 +44,8 @@ def test_leaving_one_out_takes_memory_by_the_rows(monkeypatch):
 def test_an_interrupt_stops_every_thread_of_a_search(grid):
     X, y = table(3000, 100, 5)
     before = threading.active_count(), threadpoolctl.threadpool_info()
+    # A shell's background jobs ignore the signal, and the search would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     start = time.monotonic()
     timer.start()
