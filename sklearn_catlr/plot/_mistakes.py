@@ -111,10 +111,9 @@ class MistakesDisplay:
         batch, probabilities = as_batch_anywhere(X), np.asarray(fetched(probabilities))
         true = check_labels(y, probabilities.shape)
         known = np.asarray(fetched(classes))
-        if (n := len(batch) if isinstance(batch, list) else batch.shape[0]) != len(
-            true
-        ):
-            raise ValueError(f"There are {n} images, but {len(true)} labels.")
+        count = len(batch) if isinstance(batch, list) else batch.shape[0]
+        if count != len(true):
+            raise ValueError(f"There are {count} images, but {len(true)} labels.")
         if set(true.tolist()).isdisjoint(known.tolist()):
             raise ValueError(
                 f"y has labels such as {true[0]}, and none of the model's classes, "

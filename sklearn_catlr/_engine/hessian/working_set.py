@@ -23,7 +23,7 @@ NARROWEST_MARGIN, WIDEST_MARGIN = 0.02, 0.3  # as shares of the threshold
 MARGIN_AN_IMBALANCE = 0.5
 LEAST_SAMPLED = 0.3  # of a column's curvature: a sample can miss its few rows
 FIRMNESS = 1e4  # times the diagonal's rounding. More would bar nearly equal columns
-CROWDED = 0.95
+CROWDED = 0.95  # of the widest block that fits in memory
 LEAST_VARIANCE = 1e-30  # of a column's squared mean
 
 # Where each coordinate is among the weights, then the blocks and the diagonal.

@@ -16,6 +16,7 @@ DEAR_BLOCK_PRICE = 20  # of the widest head that sparse rows get
 PULLED_A_ROW = 3  # a lasso keeps at most one
 STRONG_LEAD, MANY_PULLED = 2, 0.15  # together, they foretell that many weights stay
 TELLING_LEAD_TIMES_USED = 0.08  # which foretells the same
+SPARSE_CLASSES_LEAD = 1  # the least, for several classes on sparse rows
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
 CRAWLING_PASSES = 80  # as when no matrix over all classes fits in memory
 
@@ -63,7 +64,7 @@ def takes_all_weights(
     lead = _ridge_lead(objective, w)
     if lead > STRONG_LEAD and pulled > MANY_PULLED:
         return True
-    if job.form is Form.SPARSE and job.n_outputs > 1 and lead < 1:
+    if job.form is Form.SPARSE and job.n_outputs > 1 and lead < SPARSE_CLASSES_LEAD:
         return False  # their first steps use far more weights than will stay
     return bool(
         lead * used > TELLING_LEAD_TIMES_USED and price * used > DEAR_PRICE_TIMES_USED
