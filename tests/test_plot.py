@@ -94,6 +94,18 @@ def test_the_most_confident_mistakes_come_first():
     assert flawless.ax_.texts[0].get_text() == "No mistakes"
 
 
+@pytest.mark.parametrize(("white", "scale"), [(15, 15), (255, 1)])
+def test_mistakes_are_drawn_from_flat_rows_and_at_their_own_white(white, scale):
+    images, labels = IMAGES // (256 // (white + 1)), np.arange(60) % 3
+    pipe = pipeline(GDLogisticRegression(0.1, 30)).set_params(flat__scale=scale)
+    pipe.fit(images if scale == white else images / white, labels)
+    display = MistakesDisplay.from_estimator(pipe, images.reshape(60, -1), labels)
+    shown = display.images_[0].get_array()
+    assert (shown == images * (255 // white)).all(axis=(1, 2, 3)).any()
+    with pytest.raises(ValueError, match="pass image_shape"):
+        MistakesDisplay.from_estimator(pipe[-1], pipe[0].transform(images), labels)
+
+
 def test_both_kinds_of_search_give_the_same_heat_map():
     rates, steps, labels = [0.1, 0.01], [5, 50, 20], np.arange(60) % 2
     grid = {"model__learning_rate": rates, "model__num_iterations": steps}

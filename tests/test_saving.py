@@ -35,7 +35,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "labels", [CATS, Y, Y == 1, Y * 2.0, pd.Series(["é", "猫"] * 2)]
+    "labels", [CATS, Y, Y == 1, Y * 2.0, pd.Series(["é", "猫"] * 2), Y.astype("M8[D]")]
 )
 def test_a_model_round_trips(tmp_path, labels):
     flattener = ImageFlattener((4, 4), dtype=np.float32)

@@ -25,6 +25,7 @@ from ._h5_keys import (
 from ._splits import SPLITS
 
 Datasets = dict[str, h5py.Dataset]
+Pair = tuple[str, str]  # the keys of images, and of their labels
 
 
 class Keys(NamedTuple):
@@ -48,6 +49,10 @@ def _is_text(dataset: h5py.Dataset) -> bool:
     return dataset.dtype.kind in "OS" or matlab.is_text(dataset)
 
 
+def _names_labels(key: str) -> bool:
+    return has_word(key, LABEL_WORDS) and not says_classes(key)
+
+
 def _lists_classes(datasets: Datasets, key: str) -> bool:
     """Tell a list of the classes from each image's class, which may be named alike."""
     item = datasets[key]
@@ -69,49 +74,63 @@ def image_stacks(datasets: Datasets) -> list[str]:
     ]
 
 
-def _pairs(datasets: Datasets) -> list[tuple[str, str]]:
+def _same_length(images: h5py.Dataset, labels: h5py.Dataset) -> bool:
+    axes = (0, -1) if matlab.wrote(images) else (0,)
+    return any(images.shape[axis] in labels.shape for axis in axes)
+
+
+def _pairs_by_name(data: Datasets, arrays: list[str], labels: list[str]) -> list[Pair]:
+    pairs = [(x, y) for x in arrays for y in labels if qualifier(x) == qualifier(y)]
+    fitting = [(x, y) for x, y in pairs if _same_length(data[x], data[y])]
+    # A pair whose lengths differ is kept only to be reported as such.
+    odd = [(x, y) for x, y in pairs if x not in dict(fitting)]
+    # Flat rows named "data" may be a table about the images that lie beside them.
+    unpaired = [x for x in arrays if data[x].ndim > 2 and x not in dict(pairs)]
+    rivals = [
+        (other, y)
+        for x, y in fitting
+        for other in unpaired
+        if data[x].ndim == 2 and _same_length(data[other], data[y])
+    ]
+    return fitting + odd + rivals
+
+
+def _are_of_other_sets(x: str, y: str) -> bool:
+    """Tell whether keys that found no match by name each say what they belong to."""
+    is_named = has_word(x, IMAGE_WORDS) and _names_labels(y)
+    return is_named and bool(qualifier(x) and qualifier(y))
+
+
+def _pairs_by_shape(data: Datasets, arrays: list[str], labels: list[str]) -> list[Pair]:
+    pairs = [
+        (x, y)
+        for x in arrays
+        for y in labels
+        if not _is_vector(data[x]) and _same_length(data[x], data[y])
+        if not _are_of_other_sets(x, y)
+    ]
+    # Labels that name no split are the training set's, if they fit it.
+    of_train = {y for x, y in pairs if qualifier(x) == "train"}
+    held_out = SPLITS - {"train"}
+    return [
+        (x, y) for x, y in pairs if y not in of_train or qualifier(x) not in held_out
+    ]
+
+
+def _pairs(datasets: Datasets) -> list[Pair]:
     """Pair by name where the keys allow it, else by shape."""
     data = {k: d for k, d in datasets.items() if d.ndim}
     data = {k: d for k, d in data.items() if not _lists_classes(datasets, k)}
     vectors = [k for k, d in data.items() if _is_vector(d) and not identifies_images(k)]
-    named = [k for k in data if has_word(k, LABEL_WORDS) and not says_classes(k)]
-    named = [k for k in named if data[k].ndim <= 2 or k in vectors]
+    named = [
+        k for k in data if _names_labels(k) and (data[k].ndim <= 2 or k in vectors)
+    ]
     arrays = [k for k, d in data.items() if d.ndim > 1 and not _is_text(d)]
     arrays = [k for k in arrays if k not in named and data[k].dtype.kind in "biuf"]
-
-    def same_length(x: str, y: str) -> bool:
-        axes = (0, -1) if matlab.wrote(data[x]) else (0,)
-        return any(data[x].shape[axis] in data[y].shape for axis in axes)
-
-    by_name = [(x, y) for x in arrays for y in named if qualifier(x) == qualifier(y)]
-    fitting = [pair for pair in by_name if same_length(*pair)]
-    # A pair whose lengths differ is kept only to be reported as such.
-    odd = [pair for pair in by_name if pair[0] not in dict(fitting)]
-    # Flat rows named "data" may be a table about the images that lie beside them.
-    rivals = [
-        (other, y)
-        for x, y in fitting
-        for other in arrays
-        if data[x].ndim == 2 < data[other].ndim and same_length(other, y)
-        if other not in dict(by_name)
-    ]
-    by_shape = [
-        (x, y)
-        for x in arrays
-        for y in [key for key in named if says_labels(key)] or vectors
-        if not _is_vector(data[x]) and same_length(x, y)
-        if not (
-            has_word(x, IMAGE_WORDS) and y in named and qualifier(x) and qualifier(y)
-        )
-    ]
-    # Labels that name no split are the training set's, if they fit it.
-    of_train = {y for x, y in by_shape if qualifier(x) == "train"}
-    by_shape = [
-        (x, y)
-        for x, y in by_shape
-        if y not in of_train or qualifier(x) not in SPLITS - {"train"}
-    ]
-    return fitting + odd + rivals or by_shape
+    likeliest = [key for key in named if says_labels(key)] or vectors
+    return _pairs_by_name(data, arrays, named) or _pairs_by_shape(
+        data, arrays, likeliest
+    )
 
 
 def splits_in(datasets: Datasets) -> list[str]:
@@ -163,14 +182,10 @@ def holds_no_pixels(path: object, key: str) -> ValueError:
     )
 
 
-def _class_names(datasets: Datasets, path: object, pair: tuple[str, str]) -> str | None:
+def _class_names(datasets: Datasets, path: object, pair: Pair) -> str | None:
     """Return the key of the list that names these labels, if there is one."""
     own = set(words_of(qualifier(pair[1]))) | {""}
-    of_others = {
-        qualifier(k)
-        for k in datasets
-        if has_word(k, LABEL_WORDS) and not says_classes(k)
-    }
+    of_others = {qualifier(key) for key in datasets if _names_labels(key)}
     of_others -= {qualifier(pair[1]), ""}
     lists = [
         key

@@ -14,6 +14,8 @@ Json = dict[str, Any]
 def _encode(value: object, file: h5py.File) -> object:
     if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
         return {"objects" if value.dtype == object else "text": value.tolist()}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "Mm":
+        return {"times": [value.dtype.name, value.astype(np.int64).tolist()]}
     if isinstance(value, np.ndarray):
         name = f"array_{len(file)}"
         file.create_dataset(name, data=value, fletcher32=True)
@@ -35,6 +37,9 @@ def _decode(value: object, arrays: Datasets) -> object:
     match tag:
         case "text" | "objects":
             return np.array(content, dtype=str if tag == "text" else object)
+        case "times":
+            dtype, counts = content
+            return np.array(counts, np.int64).astype(dtype)[()]
         case "array":
             return read_whole(arrays[content])
         case "dict":

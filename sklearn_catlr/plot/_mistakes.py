@@ -10,17 +10,41 @@ from sklearn.base import BaseEstimator
 
 from .._classifier.checks import check_labels
 from .._images.batches import (
+    Batch,
     Images,
+    Item,
+    arrays_in,
     as_batch_anywhere,
     is_picture,
     learn_ranges,
     to_rgb,
 )
 from .._pixel_range import PixelRanges
-from .._support.devices import device_of, fetched, is_foreign
+from .._support.devices import device_of, extremes_of, fetched, is_foreign
 from ._common import Axes, axes_or_new, grid_shape, plain, steps_of, tail, tiles
 
 PHOTO_SIZE = (160, 160)
+
+
+def _ranges(batch: Batch, scale: float | str) -> PixelRanges:
+    if isinstance(scale, str):
+        return learn_ranges(batch, scale)
+    # Bytes that are brighter than a stated white are photos, whose white is 255.
+    fits = [extremes_of(array)[1] <= scale for array in arrays_in(batch)]
+    return PixelRanges.stated(scale, for_arrays=bool(fits) and all(fits))
+
+
+def _in_rgb(
+    item: Item, ranges: PixelRanges, image_shape: tuple[int, ...] | None
+) -> np.ndarray:
+    if is_picture(item):
+        return to_rgb([item], PHOTO_SIZE, ranges)[0]
+    array = np.asarray(item)
+    if array.ndim == 1:
+        if image_shape is None or len(image_shape) == 1:
+            raise ValueError("X has flat rows. To draw them, pass image_shape=.")
+        array = array.reshape(image_shape)
+    return to_rgb([array], array.shape[:2], ranges)[0]
 
 
 class MistakesDisplay:
@@ -82,6 +106,7 @@ class MistakesDisplay:
         *,
         n_images: int = 8,
         scale: float | str = "auto",
+        image_shape: tuple[int, ...] | None = None,
         ax: Axes | None = None,
         n_columns: int | None = None,
     ) -> Self:
@@ -99,6 +124,8 @@ class MistakesDisplay:
             The most to show.
         scale : float or "auto", default="auto"
             The value of white, as in `ImageFlattener`.
+        image_shape : tuple of int, default=None
+            The shape of one image, if ``X`` has flat rows.
         ax : Axes, default=None
             Where to draw. None makes a figure.
         n_columns : int, default=None
@@ -123,21 +150,12 @@ class MistakesDisplay:
         confidence = probabilities.max(axis=1)
         wrong = np.flatnonzero(predicted != true)
         worst = wrong[np.argsort(-confidence[wrong], kind="stable")][:n_images]
-        if isinstance(scale, str):
-            ranges = learn_ranges(batch, scale)
-        else:
-            ranges = PixelRanges.stated(scale, for_arrays=False)
-        images = []
         if is_foreign(batch):
             shown = list(fetched(device_of(batch).pick(batch, worst)))
         else:
             shown = [batch[index] for index in worst]
-        for item in shown:
-            if is_picture(item):
-                images.append(to_rgb([item], PHOTO_SIZE, ranges)[0])
-            else:
-                array = np.asarray(item)
-                images.append(to_rgb([array], array.shape[:2], ranges)[0])
+        ranges = _ranges(batch, scale)
+        images = [_in_rgb(item, ranges, image_shape) for item in shown]
         paths = [item for item in shown if isinstance(item, str | os.PathLike)]
         paths = paths if len(paths) == len(worst) else []
         display = cls(images, true[worst], predicted[worst], confidence[worst], paths)
@@ -161,5 +179,7 @@ class MistakesDisplay:
         display : MistakesDisplay
         """
         probabilities = estimator.predict_proba(X)
-        options.setdefault("scale", getattr(steps_of(estimator)[0], "scale", "auto"))
+        first = steps_of(estimator)[0]
+        options.setdefault("scale", getattr(first, "scale", "auto"))
+        options.setdefault("image_shape", getattr(first, "image_shape_", None))
         return cls.from_predictions(X, y, probabilities, estimator.classes_, **options)
