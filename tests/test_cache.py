@@ -80,6 +80,16 @@ def test_damage_is_computed_again(embedder, expected, embedded):
     assert sum(embedded) == 2 * len(IMAGES) + 1
 
 
+@pytest.mark.parametrize("damage", [(b"CREATE", b"CREA\xf5E"), (b"value", b"valuf")])
+def test_a_damaged_schema_is_made_again(embedder, expected, embedded, damage):
+    embedder.transform(IMAGES)
+    path = embedder.cache / cache.FILE
+    path.write_bytes(path.read_bytes().replace(*damage, 1))
+    for _ in range(2):
+        assert_array_equal(embedder.transform(IMAGES), expected)
+    assert sum(embedded) == 2 * len(IMAGES)
+
+
 def test_a_cache_that_cannot_be_used_costs_only_time(embedder, expected):
     embedder.cache.write_text("a file")
     with pytest.warns(UserWarning, match="without the cache"):

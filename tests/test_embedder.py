@@ -113,6 +113,35 @@ def test_what_cannot_be_done_is_refused(tiny_dinov2, options, cause):
         ImageEmbedder(tiny_dinov2).set_params(**options).fit([PHOTO])
 
 
+@pytest.fixture
+def folder(tiny_dinov2, tmp_path):
+    return shutil.copytree(tiny_dinov2, tmp_path / "network")
+
+
+@pytest.mark.parametrize("file", ["model.safetensors", "config.json"])
+def test_a_file_that_was_cut_short_is_named(folder, file):
+    (folder / file).write_bytes((folder / file).read_bytes()[:-9])
+    with pytest.raises(ValueError, match=f"{file} is damaged"):
+        ImageEmbedder(folder).fit([PHOTO])
+
+
+def test_a_folder_may_move_but_not_change(folder, tmp_path, monkeypatch):
+    os.utime(folder / "model.safetensors", (0, 0))
+    embedder = ImageEmbedder(folder, size=np.array([8, 8])).fit([PHOTO])
+    features, moved = embedder.transform([PHOTO]), folder.rename(tmp_path / "moved")
+    with pytest.raises(ValueError, match=r"not there.*set_params"):
+        embedder.transform([PHOTO])
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert_array_equal(
+        embedder.set_params(model="~/moved").transform([PHOTO]), features
+    )
+    weights = moved / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"1234")
+    os.utime(weights, (0, 0))
+    with pytest.raises(ValueError, match="not those"):
+        embedder.transform([PHOTO])
+
+
 def test_offline_a_fetched_network_works_and_another_says_how(tiny_dinov2, tmp_path):
     script = """
 import sys, numpy as np

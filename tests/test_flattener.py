@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -127,3 +128,13 @@ def test_large_batches_in_any_memory_order():
 def test_feature_names():
     frame = ImageFlattener().set_output(transform="pandas").fit_transform(IMAGES)
     assert frame["pixel_3_7_2"].tolist() == list(IMAGES[:, 3, 7, 2] / 255)
+
+
+def test_threads_may_share_images_that_are_not_read_yet(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (400, 400, 3), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "a.png")
+    flattener = ImageFlattener(8).fit(np.array([str(tmp_path / "a.png")], "T"))
+    images = [Image.open(tmp_path / "a.png") for _ in range(8)]
+    with ThreadPoolExecutor(3) as pool:
+        for rows in pool.map(flattener.transform, [images] * 3):
+            assert_array_equal(rows, flattener.transform([noise] * 8))

@@ -71,6 +71,8 @@ def test_a_stated_scale_and_grey_images(tiny_dinov2, tmp_path):
     )
     pipe = make_pipeline(ImageEmbedder(tiny_dinov2, scale=16), GDLogisticRegression())
     assert_exports(pipe.fit(dim, LABELS["two"]), dim, tmp_path / "b.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "b.onnx")
+    assert session.get_modelmeta().custom_metadata_map["white"] == "16"
 
 
 def test_a_model_of_fractions_takes_bytes_as_photos(tmp_path):
@@ -112,6 +114,10 @@ def test_what_cannot_be_exported_is_refused_and_replaces_nothing(tmp_path):
     X, y = table()
     with pytest.raises(ValueError, match="large offset"):
         save_onnx(path, GDLogisticRegression().fit(X + 1.7e9, y), overwrite=True)
+    times = np.random.default_rng(0).uniform(1.7e9, 1.73e9, (60, 1)) + [0, 1] * X[:, :2]
+    save_model(tmp_path / "a.h5", GDLogisticRegression().fit(times, X[:, 1] > 0))
+    with pytest.raises(ValueError, match="large offset"):  # though the two cancel
+        save_onnx(path, load_model(tmp_path / "a.h5"), overwrite=True)
     with pytest.raises(FileExistsError):
         save_onnx(path, scaled[-1])
     assert path.read_text() == "old"

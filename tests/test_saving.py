@@ -55,6 +55,13 @@ def test_a_model_round_trips(tmp_path, labels):
     )
 
 
+def test_a_model_of_dataframes_loads_without_a_warning(tmp_path):
+    pipe = fitted().set_output(transform="pandas").fit(IMAGES, CATS)
+    save_model(tmp_path / "a.h5", pipe)
+    assert load_model(tmp_path / "a.h5").predict(IMAGES).tolist() == CATS
+    assert pipe[-1].feature_names_in_[0] == "pixel_0_0_0"
+
+
 def test_a_stream_resumes_after_loading(tmp_path):
     frame = pd.DataFrame(IMAGES[:, 0, 0]).add_prefix("x")
     model = GDLogisticRegression().partial_fit(frame, Y, [0, 1])

@@ -27,7 +27,7 @@ from .classes import (
     weigh_classes,
 )
 from .clones import SharingClones
-from .outcome import require_finite, warning_about
+from .outcome import require_finite, term_size, warning_about
 from .predictions import LinearClassifier, fitted_attributes
 from .progress import FitProgress
 
@@ -102,6 +102,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
     """
 
     l1_ratio = 0.0  # for pickles that lack it
+    _term_size = 0.0  # unless `fit` has measured it
 
     def __init__(
         self,
@@ -221,6 +222,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
         self.loss_curve_ = device.put(solution.costs[:, 0])
         self.n_iter_ = len(solution.costs)
         self._stream = StreamState.after_fit(weights.sum())
+        self._term_size = term_size(solution.weights, rows)
         progress.finish()
         if message := warning_about(solution, rule, objective, rate):
             warnings.warn(ConvergenceWarning(message), stacklevel=4)

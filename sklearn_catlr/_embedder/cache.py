@@ -54,20 +54,28 @@ class FeatureCache:
         self._connection = None
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _deleting_if_damaged(self) -> Iterator[None]:
         try:
             yield
-        except (
-            OSError,
-            sqlite3.OperationalError,
-        ) as error:  # full, locked or read-only
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            # Our statements are sound, so a plain error means that the schema is not.
+            is_operational = isinstance(error, sqlite3.OperationalError)
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)
+            if is_operational and code != sqlite3.SQLITE_ERROR:
+                raise
+            self.close()
+            self._path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            with self._deleting_if_damaged():
+                yield
+        except (OSError, sqlite3.OperationalError) as error:  # full, locked, read-only
             self._is_usable = False
             warnings.warn(
                 f"Going on without the cache {self._path}: {error}.", stacklevel=1
             )
-        except sqlite3.DatabaseError:  # damaged
-            self.close()
-            self._path.unlink(missing_ok=True)
 
     def get(self, keys: list[bytes]) -> dict[bytes, np.ndarray]:
         found = {}

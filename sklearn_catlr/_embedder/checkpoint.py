@@ -7,10 +7,12 @@ repositories. So it is handed the settings and tensors, and opens no file itself
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._support.advice import advice
 from .._support.extras import require
 
 Settings = dict[str, Any]  # as JSON has them
@@ -30,9 +32,37 @@ _UNSUPPORTED_SETTINGS = {
 
 
 @cache
-def _file_digest(path: Path, _modified: int) -> bytes:
+def _known_digest(path: Path, _version: tuple[int, ...]) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def _file_digest(path: Path) -> bytes:
+    found = path.stat()  # a copy or an archive can bring the old time of modification
+    return _known_digest(path, (found.st_mtime_ns, found.st_ctime_ns, found.st_size))
+
+
+def _damaged(path: Path, error: Exception) -> ValueError:
+    return ValueError(
+        f"{path} is damaged or incomplete ({error}). Download or copy it again."
+    )
+
+
+def _read_json(path: Path, hook: Callable[[Settings], Settings] = dict) -> Settings:
+    try:
+        return json.loads(path.read_bytes(), object_hook=hook)
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise _damaged(path, error) from None
+
+
+def _whole(weights: Path) -> Path:
+    """Refuse a file that was cut short, or a pointer that Git LFS left in its place."""
+    safetensors = require("safetensors", "embed")
+    try:
+        with safetensors.safe_open(weights, "numpy"):
+            return weights
+    except safetensors.SafetensorError as error:
+        raise _damaged(weights, error) from None
 
 
 def _folder_digest(folder: Path, kind: str) -> str:
@@ -41,10 +71,10 @@ def _folder_digest(folder: Path, kind: str) -> str:
         raise ValueError(
             f"{folder} has no .safetensors weights, the only kind we load."
         )
-    parts = [_file_digest(path, path.stat().st_mtime_ns) for path in weights]
+    parts = list(map(_file_digest, weights))
     for name in (CONFIG, INDEX, *PROCESSORS) if kind == _WITH_SETTINGS else ():
         if (folder / name).is_file():  # by content, as editors change the layout
-            settings = json.loads((folder / name).read_bytes())
+            settings = _read_json(folder / name)
             parts.append(json.dumps([name, settings], sort_keys=True).encode())
     return kind + hashlib.sha256(b"".join(parts)).hexdigest()
 
@@ -82,6 +112,10 @@ def _hub_commit(name: str, revision: str | None) -> str:
 def exact_revision(name: str, revision: str | None) -> str:
     """Return a hub model's commit, or a digest of a folder, of ``revision``'s kind."""
     if not Path(name).is_dir():
+        if revision and revision.startswith((_WEIGHTS_ONLY, _WITH_SETTINGS)):
+            cause = f"The network's folder, {Path(name).absolute()}, is not there."
+            python = "Put it back, or call set_params(model=its_new_place)."
+            raise ValueError(advice(cause, python=python, command="Put it back."))
         return _hub_commit(name, revision)
     weights_only = revision is not None and revision.startswith(_WEIGHTS_ONLY)
     kind = _WEIGHTS_ONLY if weights_only else _WITH_SETTINGS
@@ -106,7 +140,7 @@ class Checkpoint(NamedTuple):
             return {k: v for k, v in settings.items() if not k.endswith(_CODE_SETTINGS)}
 
         path = self._file(file)
-        return json.loads(path.read_bytes(), object_hook=vetted) if path else {}
+        return _read_json(path, vetted) if path else {}
 
     def refusal(self, cause: str) -> ValueError:
         return ValueError(f"The network {self.name} {cause}. Choose another.")
@@ -131,7 +165,7 @@ class Checkpoint(NamedTuple):
     def weight_files(self, named: str | None) -> list[Path]:
         """Return the safetensors files, given any that the configuration names."""
         if not named and (whole := self._file(WEIGHTS)):
-            return [whole]
+            return [_whole(whole)]
         names = [named or INDEX]
         if names[0].endswith(".index.json"):
             shards = self._settings(self._plain(names[0])).get("weight_map", {})
@@ -141,7 +175,7 @@ class Checkpoint(NamedTuple):
         files = [self._file(self._plain(name)) for name in names]
         if not files or None in files:
             raise self.refusal("lacks .safetensors weights, the only kind we load")
-        return [file for file in files if file]
+        return [_whole(file) for file in files if file]
 
     def _plain(self, file: str) -> str:
         if Path(file).name != file:

@@ -112,7 +112,7 @@ class ImageEmbedder(ImageTransformer):
         self.verbose = verbose
 
     def _checkpoint(self) -> Checkpoint:
-        name = os.fspath(self.model)
+        name = os.path.expanduser(self.model)
         if exact_revision(name, self.revision_) != self.revision_:
             raise ValueError(
                 f"The weights or settings in {name} are not those that this was fitted "
@@ -133,9 +133,11 @@ class ImageEmbedder(ImageTransformer):
             )
         if not isinstance(self.cache, str | os.PathLike | None):
             raise TypeError(f"cache must be a folder or None, got {self.cache!r}.")
-        size = None if self.size == "auto" else check_size(self.size)
+        is_auto = isinstance(self.size, str) and self.size == "auto"
+        size = None if is_auto else check_size(self.size)
         require("onnxruntime", "embed")  # before anything is downloaded
-        name, is_default = os.fspath(self.model), self.model == DEFAULT_MODEL
+        name = os.path.expanduser(self.model)
+        is_default = name == DEFAULT_MODEL
         revision = self.revision or (DEFAULT_COMMIT if is_default else None)
         self.revision_ = exact_revision(name, None if os.path.isdir(name) else revision)
         usual = "int8" if is_default and is_cpu(self.device) else "float32"
@@ -165,7 +167,10 @@ class ImageEmbedder(ImageTransformer):
         """Return the features of uint8 ``images``, as part of an ONNX graph."""
         network = self._network(None) if is_served(self._checkpoint()) else None
         if not isinstance(network, OnnxNetwork):
-            raise ValueError(f"Only DINOv2 can be exported, not {self.model}.")
+            raise ValueError(
+                f"{self.model} cannot be exported. Only networks that run on ONNX "
+                "Runtime can: DINOv2 from small to large, with its usual processor."
+            )
         return network.add_to(graph, images, self.size_)
 
     def transform(self, X: Images) -> np.ndarray:

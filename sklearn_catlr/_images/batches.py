@@ -64,7 +64,7 @@ def as_batch(X: Images) -> Batch:
     if isinstance(X, list | tuple):
         return _as_items(X)
     array = np.asarray(as_numpy(X))
-    if array.dtype.kind in "OU" and array.size and array.shape[1:] in ((), (1,)):
+    if array.dtype.kind in "OUT" and array.size and array.shape[1:] in ((), (1,)):
         return _as_items(array.ravel().tolist())  # a column of paths or of arrays
     return _check_array(array)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -33,6 +34,7 @@ SUFFIXES = frozenset(
 )
 LONGEST_RUN = 16  # images that a thread takes at a time
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
+_loading = threading.Lock()  # the threads of a search are given the same unread images
 
 
 def check_size(size: object) -> Size:
@@ -85,7 +87,8 @@ def _load_pil_images(sources: Sequence[Source]) -> None:
         for index, source in enumerate(sources):
             if isinstance(source, Image.Image):
                 try:
-                    load(source)
+                    with _loading:
+                        load(source)
                 except Exception as error:
                     message = f"Image {index} is closed or damaged ({error})."
                     raise ValueError(message) from error

@@ -27,8 +27,10 @@ def _describe(name: str, step: BaseEstimator, file: h5py.File) -> Json:
     params = step.get_params()
     if isinstance(step, ImageEmbedder):
         params["device"] = params["cache"] = None  # the next machine chooses its own
-        if os.path.isdir(step.model):
-            params["model"] = os.path.abspath(step.model)
+        network = os.path.expanduser(step.model)
+        params["model"] = (
+            os.path.abspath(network) if os.path.isdir(network) else network
+        )
     return {
         "name": name,
         "class": type(step).__name__,
@@ -51,7 +53,7 @@ def _rebuild(entry: Json, version: int, arrays: Datasets) -> tuple[str, BaseEsti
 def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstimator]]:
     """Return the fitted steps, or name the tool for those that are not ours."""
     pipeline = getattr(pipeline, "best_estimator_", pipeline)
-    steps = []
+    steps: list[tuple[str, BaseEstimator]] = []
     for name, step in getattr(pipeline, "steps", [("classifier", pipeline)]):
         if step in (None, "passthrough"):
             continue
@@ -63,7 +65,10 @@ def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstim
         check_is_fitted(step)
         # A copy has its arrays in NumPy, wherever it was fitted.
         step = getattr(step, "best_estimator_", step)
-        steps.append((name, copy(step) if isinstance(step, OnDevices) else step))
+        step = copy(step) if isinstance(step, OnDevices) else step
+        if steps and hasattr(step, "feature_names_in_"):
+            del step.feature_names_in_  # from `set_output`, which a file does not keep
+        steps.append((name, step))
     if not steps or not isinstance(steps[-1][1], GDLogisticRegression):
         raise TypeError("A model must end in a classifier.")
     return steps

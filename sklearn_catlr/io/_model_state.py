@@ -34,6 +34,7 @@ _ATTRIBUTES: dict[type, dict[str, str]] = {
         "n_iter": "n_iter_",
         "loss_curve": "loss_curve_",
         "stream": "_stream",
+        "term_size": "_term_size",
         **_INPUTS,
     },
 }

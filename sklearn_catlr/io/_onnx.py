@@ -14,12 +14,11 @@ from ._files import StrPath
 from ._model import own_steps
 from ._writing import check_target, written_aside
 
-# Float32 features whose offsets need a larger intercept move the logits by over 0.01.
-LARGEST_INTERCEPT = 2e5
+LARGEST_TERMS = 2e5  # of a logit: float32 features would move it by over 0.01
 
 
 def _require_float32_digits(classifier: GDLogisticRegression) -> None:
-    if np.abs(classifier.intercept_).max() > LARGEST_INTERCEPT:
+    if max(classifier._term_size, *np.abs(classifier.intercept_)) > LARGEST_TERMS:
         raise ValueError(
             "The file's input is float32, which would round away what this model sees "
             "in features with a large offset, such as times. Subtract it, and refit."
@@ -79,8 +78,9 @@ def save_onnx(
 
     The file takes ``images``, uint8 of (n, height, width, channels) at the fitted size,
     or for a lone classifier, float32 ``X``. It returns ``label`` and ``probabilities``.
-    Its metadata lists the ``classes`` as JSON. A save that fails or is killed leaves
-    any old file whole. It needs the ``onnx`` extra, or ``embed``.
+    Its metadata has the ``classes`` as JSON, and the ``white`` of the images. A save
+    that fails or is killed leaves any old file whole. It needs the ``onnx`` extra, or
+    ``embed``.
 
     Parameters
     ----------
@@ -99,5 +99,7 @@ def save_onnx(
     model = graph.model(source, _answers(graph, rows, steps[-1]))
     classes = json.dumps(_class_names(steps[-1]), default=str)
     model.metadata_props.add(key="classes", value=classes)
+    if len(steps) > 1:
+        model.metadata_props.add(key="white", value=f"{white_of_bytes(steps[0]):g}")
     with written_aside(path, overwrite) as file:
         file.write(model.SerializeToString())
