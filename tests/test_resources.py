@@ -38,6 +38,11 @@ def test_leaving_one_out_takes_memory_by_the_rows(monkeypatch):
     assert peak_memory(lambda: search.fit(*table(1500, 2))) < 8 * 1500**2 / 3
 
 
+def test_step_counts_share_one_loss_curve():
+    search = GDLogisticRegressionCV([0.01], range(20, 2001, 20))
+    assert peak_memory(lambda: search.fit(*table())) < 8 * 100 * 1000 * 5
+
+
 @pytest.mark.parametrize(
     "grid", [([0.01], [10**7]), (None, None, np.logspace(-1, 1, 900))]
 )

@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from functools import partial
 from unittest.mock import patch
 
 import joblib
@@ -27,6 +28,7 @@ from sklearn_catlr import (
     ImageFlattener,
 )
 from sklearn_catlr._engine import plan
+from sklearn_catlr._search import fits
 
 KEYS = ("learning_rate", "num_iterations", "alpha")
 
@@ -113,6 +115,68 @@ def test_folds_that_lack_a_class_or_repeat_rows():
     rows = np.arange(60)
     splits = [(rows[y != 1], rows[:30]), (np.r_[rows[:40], rows[:9]], rows[40:])]
     assert_same_search(([0.1, 0.3], [5, 50], None), X, y, cv=splits)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("d", [5, 150])
+def test_folds_of_few_rows_read_only_those(form, d):
+    X, y = table(1600, d, 3)
+    splits = [*ms.ShuffleSplit(2, train_size=60, test_size=50, random_state=0).split(X)]
+    splits += [
+        (np.arange(90) // 2, np.arange(70, 99)),
+        np.split(np.arange(1600), [1400]),
+    ]
+    weights = {"sample_weight": 1 + np.arange(1600) % 3}
+    options = {"cv": splits, "scoring": "neg_log_loss", "tol": 1e-12}
+    with patch.object(fits, "make_objective", wraps=fits.make_objective) as spy:
+        values = [0.01, "auto"], [300], [1, 10, 100]
+        assert_same_search(values, form(X), y, weights, 1e-5, **options)
+    assert {call.args[0].shape[0] for call in spy.call_args_list} == {45, 60, 1600}
+
+
+def test_splitters_and_scorers_see_a_tables_index():
+    class ByYear(ms.KFold):
+        def split(self, X, y, groups=None):
+            for year in (0, 1):
+                is_test = X.index % 2 == year
+                yield np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+    def gain(model, X, y):
+        return np.average(model.predict(X) == y, weights=y.index)
+
+    X, y = table()
+    index = np.arange(len(y))[::-1] + 2000
+    X, y = pd.DataFrame(X, index), pd.Series(y, index)
+    assert_same_search(([0.01, 1], [9], None), X, y, cv=ByYear(2), scoring=gain)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "cause"),
+    [("f1", "Target is multiclass"), (lambda *_: [1, 2], "must return a number")],
+)
+def test_a_scorer_that_always_fails_is_quoted(scoring, cause):
+    search = GDLogisticRegressionCV([0.1], [5], scoring=scoring)
+    with pytest.warns(UserWarning, match=cause), pytest.raises(ValueError, match=cause):
+        search.fit(*table(k=3))
+
+
+@pytest.mark.parametrize(("to_fit", "to_score"), [(True, False), (False, True)])
+def test_weights_that_a_method_declines_are_not_used(to_fit, to_score):
+    X, y = table(k=3)
+    weights = np.where(y == 2, 50.0, 1.0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        ours, lone = (
+            model.set_fit_request(sample_weight=to_fit).set_score_request(
+                sample_weight=to_score
+            )
+            for model in (
+                GDLogisticRegressionCV([0.1], [30], cv=3),
+                GDLogisticRegression(0.1, 30),
+            )
+        )
+        score = partial(ms.cross_val_score, cv=3, params={"sample_weight": weights})
+        assert_allclose(score(ours, X, y), expected := score(lone, X, y))
+        assert ours.fit(X, y, weights).best_score_ == pytest.approx(expected.mean())
 
 
 def test_a_fold_that_holds_out_nothing_is_named():

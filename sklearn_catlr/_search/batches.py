@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from .._engine.threads import threads_allowed
 from .fits import Candidate, Fitted, Setting, Task
 from .folds import Fold
 
-Model = tuple[Fold, list[Candidate]]  # one descent, and the candidates on its way
+Way = dict[int, list[Candidate]]  # those that one descent passes, by their step counts
+Model = tuple[Fold, Way]
 
 
 def batch_workers(setting: Setting) -> int:
@@ -27,9 +28,10 @@ def batch_workers(setting: Setting) -> int:
 
 
 def batch_tasks(setting: Setting, candidates: list[Candidate]) -> Iterator[Task]:
-    descents: dict[Candidate, list[Candidate]] = defaultdict(list)
+    descents: dict[Candidate, Way] = defaultdict(dict)
     for candidate in candidates:
-        descents[candidate._replace(number=0, n_steps=0)].append(candidate)
+        way = descents[candidate._replace(number=0, n_steps=0)]
+        way.setdefault(candidate.n_steps, []).append(candidate)
     for folds in setting.folds_alike() if candidates else ():
         models = list(product(folds, descents.values()))
         job = job_of(setting.X, link_for(folds[0].weighted.number).n_outputs)
@@ -41,26 +43,26 @@ def batch_tasks(setting: Setting, candidates: list[Candidate]) -> Iterator[Task]
 
 def _descend(setting: Setting, models: list[Model], report: Report) -> list[Fitted]:
     """Descend with all models as one matrix, pausing at each step count."""
-    firsts = [way[0] for _, way in models]
+    firsts = [way[min(way)][0] for _, way in models]
     rates, *penalties = np.transpose([(c.rate, c.alpha, c.l1_ratio) for c in firsts])
     objective = setting.objective([fold for fold, _ in models], *penalties)
-    counts = sorted({candidate.n_steps for _, way in models for candidate in way})
+    counts = sorted({count for _, way in models for count in way})
     judged = {0, *(n - back for n in counts for back in range(1, JUDGED_STEPS + 1))}
     rates = rates.repeat(objective.link.n_outputs)[:, None]
     costed = range(counts[-1]) if setting.needs_weights else judged  # for a scorer
-    rule, rows = batch_rule(objective, rates, counts[-1], costed, setting.needs_weights)
-    fitted, costs = [], np.empty((0, len(models)))
-    for count, more in zip(counts, np.diff(counts, prepend=0), strict=True):
-        solution = optimize(rule, int(more), report)
-        costs = np.vstack((costs, solution.costs))
-        curves = np.vstack((costs, rule.cost())).T
+    needs_weights = setting.needs_weights or models[0][0].own_rows is not None
+    rule, rows = batch_rule(objective, rates, counts[-1], costed, needs_weights)
+    fitted, curves = [], np.full((len(models), counts[-1] + 1), np.nan)
+    for start, count in pairwise([0, *counts]):
+        solution = optimize(rule, count - start, report)
+        curves[:, start:][:, : len(solution.costs)] = solution.costs.T
+        curves[:, count] = rule.cost()
         weights = np.split(solution.weights, len(models))
         for (fold, way), own, curve in zip(models, weights, curves, strict=True):
-            sound = symptom_of(curve, objective.dtype) is None
+            sound = symptom_of(curve[: count + 1], objective.dtype) is None
             widened = fold.weighted.widen(own)
             fitted += [
-                Fitted(fold, candidate.number, widened, curve[:-1], sound, rows)
-                for candidate in way
-                if candidate.n_steps == count
+                Fitted(fold, candidate.number, widened, curve[:count], sound, rows)
+                for candidate in way.get(count, ())
             ]
     return fitted

@@ -1,6 +1,7 @@
 """Cross-validated search over rates, step counts and penalties."""
 
 from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
@@ -28,9 +29,9 @@ from .._support.devices import fetched
 from .._support.dispatch import answering_device
 from .._support.guards import all_or_nothing
 from .fits import Setting
-from .folds import Fold, Samples, make_folds
+from .folds import Fold, Given, Samples, make_folds
 from .progress import SearchProgress
-from .results import Params, check_edge, check_results, results_table
+from .results import Params, Results, check_edge, check_results, results_table
 from .scorers import (
     SOLE,
     Judge,
@@ -40,6 +41,7 @@ from .scorers import (
     is_several,
     route,
     router_for,
+    wants_weights,
 )
 from .scoring import HeldOut, is_in_bulk
 from .trials import WALKED_LOSS, Trials
@@ -211,7 +213,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         sample_weight: ArrayLike | None,
         for_splitter: Metadata,
         needs_weights: bool,
-    ) -> tuple[Setting, Samples]:
+    ) -> tuple[Setting, Samples, Given]:
         if is_dask(X):
             raise TypeError(
                 "The search needs X in memory: pass a sample, X[:n].compute()."
@@ -225,14 +227,24 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         )
         samples = Samples(classes, encode(labels, classes), weights, self.class_weight)
         splitter = check_cv(self.cv, labels, classifier=True)
-        folds = make_folds(splitter.split(rows, labels, **for_splitter), samples)
+        given = Given.of(X, y, rows, labels)
+        folds = make_folds(splitter.split(*given, **for_splitter), samples)
         n_jobs = effective_n_jobs(self.n_jobs)
         everything = np.arange(len(labels))
         whole = Fold(len(folds), everything, everything[:0], samples)
         setting = Setting(
             rows, folds, whole, self.fit_intercept, n_jobs, needs_weights, Memo()
         )
-        return setting, samples
+        return setting, samples, given
+
+    def _choose(self, results: Results, failure: Exception | None) -> None:
+        chooser = self._chooser(results.scores)
+        check_results(results, chooser, failure)
+        means = results.scores[chooser].mean(axis=1)
+        self.cv_results_ = results_table(results)
+        self.best_index_ = int(np.nanargmax(means))
+        self.best_params_ = results.params[self.best_index_]
+        self.best_score_ = float(means[self.best_index_])
 
     @all_or_nothing
     @with_callbacks
@@ -264,6 +276,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self : GDLogisticRegressionCV
         """
         grid = list(ParameterGrid(self._grid()))
+        if isinstance(sample_weight, Real):  # which a scorer would not take
+            sample_weight = np.full(np.shape(y)[:1], sample_weight)
         metadata |= {"sample_weight": sample_weight, "groups": groups}
         judges, for_splitter = route(self, self._scoring(), "fit", metadata)
         # Bad parameters are refused before any work.
@@ -274,34 +288,30 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self.scorer_ = scorers if is_several(self.scoring) else scorers[SOLE]
         for_splitter = {"groups": fetched(groups), **for_splitter}
         needs_weights = not all(map(is_in_bulk, judges.values()))
-        setting, samples = self._prepare(
-            X, y, sample_weight, for_splitter, needs_weights
+        to_fit = sample_weight if wants_weights(self, "fit") else None
+        to_score = sample_weight if wants_weights(self, "score") else None
+        setting, samples, given = self._prepare(
+            X, y, to_fit, for_splitter, needs_weights
         )
         if walks := self._finds_alphas():
-            judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(LOG_LOSS), {})
-        held_out, progress = (
-            HeldOut(setting.X, X, samples, judges),
-            SearchProgress(self, X, y),
-        )
+            judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(self, LOG_LOSS), {})
+        scored = samples._replace(weights=check_weights(to_score, len(samples.y)))
+        held_out = HeldOut(setting.X, given, scored, judges)
+        progress = SearchProgress(self, X, y)
         trials = Trials(setting, held_out, self._candidate, progress)
         if walks:
             results = trials.try_walks(grid, self.tol, self._chooser)
         else:
             results = trials.try_grid(grid, self.tol)
 
-        chooser = self._chooser(results.scores)
-        check_results(results, chooser)
-        means = results.scores[chooser].mean(axis=1)
-        self.cv_results_, self.n_splits_ = results_table(results), len(setting.folds)
-        self.best_index_ = int(np.nanargmax(means))
-        self.best_params_ = results.params[self.best_index_]
-        self.best_score_ = float(means[self.best_index_])
+        self.n_splits_ = len(setting.folds)
+        self._choose(results, held_out.failure)
         if not walks:
             check_edge(results.params, self.best_params_)
         best = self._candidate(self.best_params_)
         best._join(setting.memo)
         labels = answering_device(y).put_labels(samples.classes[samples.y])
-        self.best_estimator_ = best.fit(X, labels, sample_weight)
+        self.best_estimator_ = best.fit(X, labels, to_fit)
         for name in ("coef_", "intercept_", "classes_", "n_iter_", "loss_curve_"):
             setattr(self, name, getattr(best, name))
         progress.finish()
@@ -332,7 +342,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         metadata["sample_weight"] = sample_weight
         judges, _ = route(self, self._scoring(), "score", metadata)
         if self.scoring is None:
-            return super().score(X, y, sample_weight)
+            is_weighted = wants_weights(self, "score")
+            return super().score(X, y, sample_weight if is_weighted else None)
         judge = judges[self._chooser(judges)]
         model = self.best_estimator_._answering_in_numpy()
         score = judge.scorer(model, X, fetched(y), **judge.metadata)

@@ -10,7 +10,7 @@ from .._engine.objective import Objective
 from .._engine.optimize import Report
 from .._engine.solve import make_objective
 from .._support.arrays import Matrix
-from .folds import Fold
+from .folds import Fold, rows_of
 
 
 class Candidate(NamedTuple):
@@ -47,11 +47,14 @@ class Setting(NamedTuple):
     def objective(
         self, folds: list[Fold], alpha: float | np.ndarray, l1_ratio: float | np.ndarray
     ) -> Objective:
-        """Return one model for each of these folds, which have the same classes."""
+        """Return one model for each of these folds, which are alike."""
         weights = np.array([fold.weights() for fold in folds])
         targets, n_classes = folds[0].targets(), folds[0].weighted.number
+        X = self.X
+        if (own := folds[0].own_rows) is not None:
+            X, targets, weights = rows_of(X, own), targets[own], weights[:, own]
         return make_objective(
-            self.X,
+            X,
             targets,
             n_classes,
             weights,
@@ -62,8 +65,9 @@ class Setting(NamedTuple):
         )
 
     def folds_alike(self) -> list[list[Fold]]:
-        """Group the folds by their classes. Only those of a group can share work."""
+        """Group the folds by their rows and classes. Only those can share work."""
         groups: dict[object, list[Fold]] = {}
         for fold in self.folds:
-            groups.setdefault(fold.weighted, []).append(fold)
+            key = fold.weighted if fold.own_rows is None else fold
+            groups.setdefault(key, []).append(fold)
         return list(groups.values())

@@ -4,9 +4,31 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import _safe_indexing
 
 from .._classifier.classes import ClassWeight, WeightedClasses, weigh_classes
-from .._support.devices import fetched
+from .._support.arrays import Matrix, MatrixLike
+from .._support.devices import device_of, fetched, is_foreign
+
+# A fold is fitted on a copy of its rows if they are this few, and it leaves this many.
+FEW_ROWS_SHARE, MANY_LEFT_OUT = 1 / 3, 1000
+
+
+def rows_of(X: MatrixLike, rows: np.ndarray) -> Matrix:
+    return device_of(X).pick(X, rows) if is_foreign(X) else _safe_indexing(X, rows)
+
+
+class Given(NamedTuple):
+    """The data as splitters and scorers get it, with a table's names and index."""
+
+    X: MatrixLike
+    y: ArrayLike
+
+    @classmethod
+    def of(cls, X: MatrixLike, y: ArrayLike, rows: Matrix, labels: np.ndarray) -> Given:
+        is_series = hasattr(y, "iloc") and np.ndim(y) == 1
+        return cls(X if hasattr(X, "columns") else rows, y if is_series else labels)
 
 
 class Samples(NamedTuple):
@@ -20,6 +42,11 @@ class Fold:
     """One split. It keeps no training rows if they are just the others.
 
     So leaving one row out at a time takes memory by the rows, not by their square.
+
+    Attributes
+    ----------
+    own_rows : ndarray or None
+        Those that it trains on, if they are too few to share passes over all of ``X``.
     """
 
     def __init__(
@@ -31,6 +58,9 @@ class Fold:
             np.bincount(train, minlength=len(samples.y)), self._times_drawn()
         ):
             self._train = train
+        n, self.own_rows = len(samples.y), None
+        if len(train) <= min(FEW_ROWS_SHARE * n, n - MANY_LEFT_OUT):
+            self.own_rows = np.unique(train)
         if not samples.weights[train].any():
             raise ValueError(
                 f"Fold {number} cannot be fitted: its rows have no weight."
@@ -57,9 +87,13 @@ class Fold:
 def make_folds(
     splits: Iterable[tuple[np.ndarray, np.ndarray]], samples: Samples
 ) -> list[Fold]:
-    index = np.arange(len(samples.y))  # a split may hold masks
+    index = np.arange(len(samples.y))
+
+    def rows(part: np.ndarray) -> np.ndarray:  # which may be a mask, a list or a tuple
+        return index[list(part) if isinstance(part, tuple) else fetched(part)]
+
     folds = [
-        Fold(number, index[fetched(train)], index[fetched(test)], samples)
+        Fold(number, rows(train), rows(test), samples)
         for number, (train, test) in enumerate(splits)
     ]
     if not folds:

@@ -60,20 +60,25 @@ class Lane:
         objective = self._setting.objective([fold], candidate.alpha, candidate.l1_ratio)
         optima, converged = self._optima[fold], False
         if fold.weighted.number > 1:
+            # A copy of its own rows is made for each fit, or all folds' would be held.
+            is_apart = fold.own_rows is not None
+            relay = Relay(reduced_for(objective)) if is_apart else self._relay
+            start = objective.zeros()
             if optima:
                 start = _extrapolate(optima, candidate.alpha, candidate.l1_ratio > 0)
-            else:
-                start = self._relay.coordinates(objective.zeros())
-            rule = self._relay.rule(objective, start, self._tol, is_alike)
+            if is_apart or not optima:
+                start = relay.coordinates(start)
+            rule = relay.rule(objective, start, self._tol, is_alike)
             solution = optimize(rule, candidate.n_steps, report)
             if converged := solution.stop is Stop.CONVERGED:
-                optima[:] = *optima[-1:], Optimum(candidate.alpha, rule.position)
+                end = solution.weights if is_apart else rule.position
+                optima[:] = *optima[-1:], Optimum(candidate.alpha, end)
         if not converged:  # where it ends then depends on its start, so be a lone fit
             alone = automatic_rule(objective, objective.zeros(), self._tol)
             solution = optimize(alone, candidate.n_steps, report)
         weights = fold.weighted.widen(solution.weights)
         sound = solution.stop is Stop.CONVERGED
-        rows = self._relay.rows if converged else None
+        rows = relay.rows if converged else None
         return Fitted(
             fold, candidate.number, weights, solution.costs[:, 0], sound, rows
         )
@@ -89,8 +94,10 @@ def fold_shares(setting: Setting, most: int) -> Iterator[list[Fold]]:
 def reduced_rows(
     setting: Setting, least_alpha: float, l1_ratio: float, n_alphas: int
 ) -> Reduced | None:
-    objective = setting.objective(setting.folds[:1], least_alpha, l1_ratio)
-    return reduced_for(objective, n_alphas * len(setting.folds))
+    if not (sharing := [fold for fold in setting.folds if fold.own_rows is None]):
+        return None
+    objective = setting.objective(sharing[:1], least_alpha, l1_ratio)
+    return reduced_for(objective, n_alphas * len(sharing))
 
 
 def path_tasks(

@@ -51,21 +51,25 @@ def _named(params: list[Params], chosen: np.ndarray) -> str:
     return "; ".join(names[:MOST_NAMED]) + more
 
 
-def check_results(results: Results, chooser: str) -> None:
+def check_results(results: Results, chooser: str, failure: Exception | None) -> None:
     """Refuse a search with no winner, and name the candidates not to be believed."""
     params, sound = results.params, results.sound
     spoiled = np.isnan(results.scores[chooser]).any(axis=1)
     if spoiled.all():
-        raise ValueError(
-            "No candidate has a score on every fold: the fits overflowed, or the "
-            "scorer failed. Scale X down, lower the rates, or use fewer folds."
+        cause = (
+            "the fits overflowed, or a fold holds out too little to be scored. Scale X "
+            "down, lower the rates, or use fewer folds."
         )
+        cause = f"the scorer failed. {failure}" if failure else cause
+        raise ValueError(
+            f"No candidate has a score on every fold: {cause}"
+        ) from failure
     if spoiled.any():
         message = (
             f"{spoiled.sum()} candidates overflowed or have no score: "
             f"{_named(params, spoiled)}."
         )
-        warnings.warn(message, FitFailedWarning, stacklevel=5)
+        warnings.warn(message, FitFailedWarning, stacklevel=6)
     if (unsound := ~sound & ~spoiled).any():
         outcome = (
             "fit diverged, oscillated or ended short of an optimum on some fold, so "
@@ -73,7 +77,7 @@ def check_results(results: Results, chooser: str) -> None:
         )
         python = f"At {_named(params, unsound)}, the {outcome}"
         message = advice("", python=python, command=f"A trial {outcome}")
-        warnings.warn(ConvergenceWarning(message), stacklevel=5)
+        warnings.warn(ConvergenceWarning(message), stacklevel=6)
 
 
 def check_edge(params: list[Params], best: Params) -> None:

@@ -39,20 +39,28 @@ def by_name(scoring: Scoring) -> dict[str, str | Scorer]:
     if isinstance(scoring, set):
         scoring = sorted(scoring)
     if is_several(scoring) and scoring and all(isinstance(n, str) for n in scoring):
-        return dict(
-            scoring if isinstance(scoring, Mapping) else {n: n for n in scoring}
-        )
+        if isinstance(scoring, Mapping):
+            return {name: given or "accuracy" for name, given in scoring.items()}
+        return {name: name for name in scoring}
     raise ValueError(
         "scoring must be a scorer or its name, a list of names, or a dict of scorers "
         f"by name, got {scoring!r}."
     )
 
 
-def as_scorer(given: str | Scorer) -> Scorer:
+def wants_weights(search: BaseEstimator, method: str) -> bool:
+    """Tell whether they are for this method itself, and not only for some scorer."""
+    if not is_routing():
+        return True
+    own = getattr(BaseEstimator.get_metadata_routing(search), method)
+    return own.requests["sample_weight"] is not False
+
+
+def as_scorer(search: BaseEstimator, given: str | Scorer) -> Scorer:
     """A scorer that is only named cannot ask for the weights, so we ask for it."""
     scorer = check_scoring(scoring=given)
     if isinstance(given, str) and is_routing():
-        scorer.set_score_request(sample_weight=True)
+        scorer.set_score_request(sample_weight=wants_weights(search, "score"))
     return scorer
 
 
@@ -88,7 +96,9 @@ def router_for(search: BaseEstimator, scoring: Scoring) -> MetadataRouter:
     to_score = MethodMapping().add(caller="fit", callee="score")
     to_score.add(caller="score", callee="score")
     for name, given in by_name(scoring).items():
-        router.add(**{f"scorer_{name}": as_scorer(given)}, method_mapping=to_score)
+        router.add(
+            **{f"scorer_{name}": as_scorer(search, given)}, method_mapping=to_score
+        )
     return router
 
 
@@ -105,7 +115,7 @@ def route(
         )
     judges = {}
     for name, given in by_name(scoring).items():
-        scorer = as_scorer(given)
+        scorer = as_scorer(search, given)
         if routed is None:
             own = weights_for(scorer, metadata.get("sample_weight"))
         else:

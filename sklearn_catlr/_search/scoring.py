@@ -3,10 +3,8 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
@@ -20,9 +18,9 @@ from .._classifier.predictions import (
     unchecked_logits,
 )
 from .._support.arrays import Matrix, MatrixLike
-from .._support.devices import Array, device_of, is_foreign, product_type
+from .._support.devices import Array, device_of, product_type
 from .fits import Fitted
-from .folds import Fold, Samples
+from .folds import Fold, Given, Samples, rows_of
 from .scorers import Judge, Metadata
 
 Scores = dict[str, float]  # by the scorer's name; one that failed is missing
@@ -49,8 +47,17 @@ def is_in_bulk(judge: Judge) -> bool:
     return isinstance(judge.given, str) and judge.given in IN_BULK
 
 
-def _rows_of(X: MatrixLike, rows: np.ndarray) -> MatrixLike:
-    return device_of(X).pick(X, rows) if is_foreign(X) else _safe_indexing(X, rows)
+def _length(value: object) -> int | None:
+    if isinstance(value, list | tuple):  # whose items may differ in length
+        return len(value)
+    return next(iter(getattr(value, "shape", ())), None)
+
+
+def _by_name(score: float | Scores, name: str) -> Scores:
+    scores = score if isinstance(score, dict) else {name: score}
+    if any(np.ndim(each) or each is None for each in scores.values()):
+        raise TypeError(f"A scorer must return a number, got {score!r}.")
+    return scores
 
 
 def _holding(X: Matrix, rows: np.ndarray) -> tuple[Matrix, np.ndarray | None]:
@@ -61,12 +68,22 @@ def _holding(X: Matrix, rows: np.ndarray) -> tuple[Matrix, np.ndarray | None]:
 
 
 class HeldOut:
-    """The data of a search, and its candidates' scores on each fold."""
+    """The data of a search, and its candidates' scores on each fold.
+
+    ``samples`` has the weights of the scorers that are given by name.
+
+    Attributes
+    ----------
+    failure : Exception or None
+        The latest that a scorer raised.
+    """
+
+    failure: Exception | None = None
 
     def __init__(
         self,
         X: Matrix,
-        original_X: MatrixLike,
+        given: Given,
         samples: Samples,
         judges: dict[str, Judge],
     ) -> None:
@@ -78,8 +95,7 @@ class HeldOut:
             if is_in_bulk(judge)
         }
         self._others = {n: j for n, j in judges.items() if n not in self._in_bulk}
-        # A scorer may need a table's column names.
-        self._scorer_X = original_X if hasattr(original_X, "columns") else X
+        self._scorer_X, self._scorer_y = given
 
     def scores(
         self, fitted: list[Fitted], models: list[GDLogisticRegression]
@@ -90,7 +106,7 @@ class HeldOut:
             if np.abs(fit.weights).max() < np.finfo(self._dtype).max:
                 alike[fit.fold, id(fit.rows)].append(fit)
         for (fold, _), fits in alike.items():
-            X = _rows_of(self._scorer_X, fold.test) if self._others else None
+            X = rows_of(self._scorer_X, fold.test) if self._others else None
             for fit, scores in zip(fits, self._means(fits, fold.test), strict=True):
                 if self._others:
                     scores |= self._by_scorers(self._model(fit, models), X, fold.test)
@@ -134,10 +150,9 @@ class HeldOut:
 
     def _of_rows(self, metadata: Metadata, rows: np.ndarray) -> Metadata:
         """Return these rows of whatever has a value for each."""
+        n = len(self._samples.y)
         return {
-            name: _safe_indexing(value, rows)
-            if np.shape(cast(ArrayLike, value))[:1] == self._samples.y.shape
-            else value
+            name: _safe_indexing(value, rows) if _length(value) == n else value
             for name, value in metadata.items()
         }
 
@@ -147,11 +162,10 @@ class HeldOut:
         scores: Scores = {}
         for name, judge in self._others.items():
             try:
-                score = self._by_scorer(judge, model, X, test)
+                scores |= _by_name(self._by_scorer(judge, model, X, test), name)
             except Exception as error:
+                self.failure = error
                 warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
-            else:
-                scores |= score if isinstance(score, dict) else {name: score}
         return scores
 
     def _by_scorer(
@@ -160,7 +174,7 @@ class HeldOut:
         classes, y = self._samples[:2]
         metadata = self._of_rows(judge.metadata, test)
         try:
-            return judge.scorer(model, X, classes[y[test]], **metadata)
+            return judge.scorer(model, X, rows_of(self._scorer_y, test), **metadata)
         except ValueError:
             absent = np.setdiff1d(np.arange(len(classes)), y[test])
             if not len(absent):
@@ -170,5 +184,5 @@ class HeldOut:
         rows = np.append(test, test[:1].repeat(len(absent)))
         metadata = self._of_rows(judge.metadata, rows)
         metadata["sample_weight"] = np.pad(weights, (0, len(absent)))
-        X, labels = _rows_of(self._scorer_X, rows), np.append(y[test], absent)
+        X, labels = rows_of(self._scorer_X, rows), np.append(y[test], absent)
         return judge.scorer(model, X, classes[labels], **metadata)

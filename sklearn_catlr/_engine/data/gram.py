@@ -56,7 +56,8 @@ def _byte_gram(X: np.ndarray, divisor: float) -> np.ndarray | None:
         np.subtract(Q, MIDDLE_BYTE, out=centred[:n], dtype=np.float32)
         centred[n] = MIDDLE_BYTE  # a row of Q is its centred row plus this one
         total += centred @ centred.T
-    products = total[:n, :n] + total[n, :n]
+    products = total[:n, :n]
+    products += total[n, :n]
     products += total[:n, n:] + total[n, n]
     products /= divisor**2
     return products
