@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from reference import table
 from scipy import sparse
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import (
@@ -53,6 +53,13 @@ def test_it_brackets_the_least_log_loss(problem):
     wider = held_out_losses(X, y, best * np.logspace(-3, 3, 7))
     assert -search.best_score_ < 1.01 * wider.min()
     assert search.score(X, y) == np.mean(search.predict(X) == y) > 0.9
+
+
+def test_no_fold_is_flattered_by_anothers_hessian():
+    X, y = load_digits(return_X_y=True)
+    search = GDLogisticRegressionCV().fit(X, y)
+    exact = cross_val_score(search.best_estimator_, X, y, scoring="neg_log_loss")
+    assert search.best_score_ == pytest.approx(exact.mean(), rel=3e-3)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

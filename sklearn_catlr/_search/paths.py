@@ -15,6 +15,8 @@ from .folds import Fold
 
 FOLDS_A_LANE = 10  # of a grid, whose lanes hold all their results until they end
 FARTHEST_BACK, FARTHEST_AHEAD = -2, 1  # along a path, in lengths of its last stride
+TIGHT_TOL = 1e-6
+MOSTLY_L1, TALL_ROWS = 0.5, 10  # an l1_ratio, and the rows for each column
 
 
 class Optimum(NamedTuple):
@@ -36,7 +38,7 @@ def _extrapolate(optima: list[Optimum], alpha: float, keeps_signs: bool) -> np.n
 
 
 class Lane:
-    """Folds that take turns with one Hessian.
+    """Folds that take turns, and pass on which kind of Hessian serves.
 
     They never share a start, which would let held-out rows into a loosely solved fit.
     """
@@ -49,10 +51,21 @@ class Lane:
         self._optima: dict[Fold, list[Optimum]] = {fold: [] for fold in folds}
 
     def fit(self, candidate: Candidate, report: Report) -> list[Fitted]:
+        shares = self._shares_hessian(candidate)
         return [
-            self._fit(fold, candidate, report, is_alike=turn > 0)
+            self._fit(fold, candidate, report, is_alike=shares and turn > 0)
             for turn, fold in enumerate(self._optima)
         ]
+
+    def _shares_hessian(self, candidate: Candidate) -> bool:
+        """Tell whether a fold may use another's, which has seen its held-out rows.
+
+        A loose fit would be the more careful along those rows, and so score too well.
+        That does not show where few weights are free, among many rows.
+        """
+        n, d = self._setting.X.shape
+        has_few_weights = candidate.l1_ratio >= MOSTLY_L1 and n >= TALL_ROWS * d
+        return self._tol <= TIGHT_TOL or has_few_weights
 
     def _fit(
         self, fold: Fold, candidate: Candidate, report: Report, is_alike: bool
