@@ -15,6 +15,7 @@ HESSIAN_BYTES = 64e6
 SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
 HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
 WIDEST_STACKED = 128
+FAR_CHEAPER = 0.25
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
 
 # How many rows an estimate draws.
@@ -31,6 +32,8 @@ FLOAT32_PRODUCTS_A_READ = 25
 FLOAT32_PAYS_PRODUCTS = 1e6
 SKETCH_FACTOR_PRODUCTS = 12  # for each column and each pair of probes
 SHARED_FACTORS = 2
+SPARSE_CALLS_WORK, SPARSE_PRODUCT_WORK = 3e6, 15
+SPARSE_FACTOR_WORK = 0.25  # times its entries to the power 1.5, as for a dense one
 
 # Where to start and when to climb. Prices are in steps.
 FREE_PRICE, PRICE_A_REDUNDANCY, HIGHEST_FIRST_PRICE = 2.5, 4, 25
@@ -38,6 +41,8 @@ EXACT_PRICE = 6  # up to it, a small job has the best method at once
 SMALL_JOB_PRICE = 2
 UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
+SPARSE_RENT = 1.2
+SLOW_PASSES = 40  # behind and ahead: then it pays to ask whether sparse factors fit
 FEWEST_PASSES = 4  # on a rung, from which to judge its pace
 STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
@@ -67,6 +72,7 @@ class Method(NamedTuple):
     nbytes: float
     float32: bool
     is_newton: bool  # whether each class has its own products of all columns
+    is_sparse: bool = False  # and they are factored as a sparse matrix
 
 
 def is_stacked(n_blocks: int, width: int) -> bool:
@@ -156,6 +162,31 @@ def ladder_for(job: Job) -> tuple[Method, ...]:
         # At one price, so that weighted rows and repeated ones take the same steps.
         return (rungs[0]._replace(price=SMALL_JOB_PRICE),)
     return diagonal, *reversed(rungs)
+
+
+def with_sparse_factors(
+    job: Job,
+    ladder: tuple[Method, ...],
+    present: Method,
+    n_products: float,
+    n_entries: float,
+) -> tuple[Method, ...]:
+    """Return the ladder with them in place of any dearer blocks, if they fit."""
+    n, d, k = job.n_samples, job.n_features, job.n_outputs
+    work = SPARSE_PRODUCT_WORK * n_products + SPARSE_FACTOR_WORK * n_entries**1.5
+    price = 2 + k * (SPARSE_CALLS_WORK + work) / job.step_work
+    exact = Method(
+        Classes.OWN, d, None, n, price, 12 * k * n_entries, False, True, True
+    )
+    if exact.nbytes > HESSIAN_BYTES or present.classes is Classes.JOINT:
+        return ladder
+    n_done = ladder.index(present) + 1
+    # A rung's rent starts anew, so one that is not far cheaper would only delay them.
+    cheaper = [each for each in ladder[n_done:] if each.price < FAR_CHEAPER * price]
+    if any(each.is_newton and each.n_rows == n for each in cheaper):
+        return ladder
+    joint = [each for each in ladder if each.classes is Classes.JOINT]
+    return *ladder[:n_done], *cheaper, exact, *joint
 
 
 def widest_block(n_blocks: int, float32: bool) -> int:
@@ -257,6 +288,8 @@ def is_earned(method: Method, n_passes: int, steps_left: float, rent: float) -> 
     steps_there = STEPS_AFTER_CLIMBING + ESTIMATES_AFTER_CLIMBING * method.price
     if method.classes is Classes.JOINT:
         steps_there /= JOINT_HASTE
+    if method.is_sparse:
+        rent = SPARSE_RENT
     return (
         n_passes >= max(FEWEST_PASSES, rent * method.price) and steps_left > steps_there
     )

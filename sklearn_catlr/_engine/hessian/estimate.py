@@ -1,16 +1,26 @@
 """The inverse Hessian of a smooth objective, by whichever method the ladder names."""
 
+from functools import partial
+
 import numpy as np
 
 from ..data.blocks import ALL, Columns
 from ..data.moments import Curvature, Sampling, stride_for
-from ..ladder import Classes, Method, first_rung, ladder_for, rent_for
+from ..ladder import (
+    Classes,
+    Method,
+    first_rung,
+    ladder_for,
+    rent_for,
+    with_sparse_factors,
+)
 from ..objective import Objective
 from ..plan import Form
 from .groups import FEWEST_CLASSES, class_clusters
 from .joint import Joint
 from .preconditioner import Preconditioner, Spread
 from .schedule import Schedule
+from .sparse_factor import Elimination
 
 Inverse = Preconditioner | Joint
 
@@ -62,6 +72,7 @@ class Hessian:
         self._inverse: Inverse | None = None
         self._spread: Spread | None = None
         self._drifts: np.ndarray | None = None  # until they are needed
+        self._elimination: Elimination | None = None  # likewise
         self._float32_serves = True
 
     def _sampling(
@@ -120,6 +131,27 @@ class Hessian:
             inverse.add_blocks(sampling, moments)
         return inverse
 
+    def _by_elimination(
+        self, objective: Objective, method: Method, curvature: Curvature
+    ) -> Preconditioner | None:
+        assert self._elimination is not None
+        moments = objective.data.diagonal_moments(curvature)
+        spread = Spread.of(moments, 0, objective.fit_intercept)
+        if not _finite(spread.diagonal):
+            return None
+        inverse = Preconditioner(objective, curvature, spread)
+        inverse.add_exact(partial(self._elimination.factors, objective, curvature))
+        return inverse
+
+    def look_for_sparsity(self, objective: Objective) -> None:
+        """Once a descent on sparse rows is slow, see what exact factors would cost."""
+        job, schedule = objective.data.job, self.schedule
+        if schedule.is_slow and job.form is Form.SPARSE and self._elimination is None:
+            found = self._elimination = Elimination(objective)
+            schedule.ladder = with_sparse_factors(
+                job, schedule.ladder, schedule.method, found.n_products, found.n_entries
+            )
+
     def hand_over(self, is_alike: bool) -> None:
         """Begin another descent, whose penalty may be like the last one's."""
         self.schedule.hand_over(is_outdated=not is_alike or self._inverse is None)
@@ -128,6 +160,7 @@ class Hessian:
         self._inverse, method = None, self.schedule.method  # or two would be in memory
         curvature = _curvature(objective, method, weights, self.schedule.damping)
         estimate = self._joint if method.classes is Classes.JOINT else self._by_group
+        estimate = self._by_elimination if method.is_sparse else estimate
         inverse = estimate(objective, method, curvature)
         is_lost = inverse is None or inverse.blurred
         if is_lost and method.float32 and self._float32_serves:

@@ -1,5 +1,6 @@
 """An approximate inverse Hessian: one block for each group of classes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..data.moments import Curvature, Moments, Sampling, with_clusters
 from ..ladder import is_stacked
 from ..objective import Objective
 from .factors import DenseBlock, SketchedBlock, Stack, invert
+from .sparse_factor import SparseFactor
 
 LEAST_MASS = 1e-30
 CONSTANT_VARIANCE = 1e-24  # of a column's squared mean: float64's rounding, squared
@@ -63,7 +65,7 @@ def ridge_for(objective: Objective, spread: Spread) -> np.ndarray:
 
 class Factor(NamedTuple):
     groups: np.ndarray | slice
-    block: DenseBlock | SketchedBlock | Stack
+    block: DenseBlock | SketchedBlock | Stack | SparseFactor
     scale: np.ndarray | float  # on each group's solution
 
 
@@ -107,6 +109,13 @@ class Preconditioner:
         else:
             self._add_own(moments.second, probes, self._moves * ridge)
         self.blurred = any(factor.block.blurred for factor in self._factors)
+
+    def add_exact(self, factorise: Callable[[np.ndarray], list[SparseFactor]]) -> None:
+        """Use a factor of all the columns for each group, given its ridge."""
+        self._columns = ALL
+        ridges = np.broadcast_to(self._moves * self._ridge, self._diagonal.shape)
+        for g, factor in enumerate(factorise(ridges)):
+            self._factors.append(Factor(slice(g, g + 1), factor, 1.0))
 
     def _add_own(
         self, seconds: np.ndarray, probes: np.ndarray | None, ridges: np.ndarray

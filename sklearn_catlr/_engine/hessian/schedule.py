@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..ladder import SMALL_JOB_PRICE, Method, is_earned
+from ..ladder import SLOW_PASSES, SMALL_JOB_PRICE, Method, is_earned
 
 CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate
 DAMPING_A_GAP, MOST_DAMPING = 10, 0.1
@@ -25,6 +25,7 @@ class Schedule:
         self._passes_on_rung, self._needs_damping = 0, False
         self.is_stale, self._is_borrowed = True, False
         self.n_passes = 0  # of the present descent
+        self.is_slow = False
 
     @property
     def method(self) -> Method:
@@ -70,6 +71,7 @@ class Schedule:
         """Judge a step of this length, and settle what the next estimate will be."""
         self._age += 1
         self.n_passes += n_passes
+        self.is_slow = min(self.n_passes, steps_left) > SLOW_PASSES
         # Rows that the model is sure of have no curvature, yet bar a long step. As in
         # an interior-point method, they get some, which fades with the gap.
         # Where a new estimate is nearly free, that can wait until a step is cut.
@@ -93,6 +95,8 @@ class Schedule:
         elif length >= CRIPPLED_STEP or not self.is_newton:
             is_diagonal = not self.method.head or self.method.rank == 0
             gain = DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN
+            if self.method.is_sparse:  # rare columns age it, and hardly move the cost
+                gain = 0
             price = self.method.price + (0 if self.is_newton else RELEARNING_STEPS)
             can_repay = steps_left > price  # or the old one ends it sooner
             self.is_stale = paid_off and can_repay and self._gained > gain * cost

@@ -58,6 +58,7 @@ class QuasiNewton(Automatic):
         self._stretch = STRETCH if found.length == 1 and slope_left > SHORTFALL else 1.0
         self._point = end
         self._aim(solved)
+        self._hessian.look_for_sparsity(self._exact)
 
     def _bound(self) -> float:
         squared_slope = self._hessian.squared_slope(self._point.gradient)
