@@ -3,6 +3,10 @@
 import numpy as np
 from hypothesis import strategies as st
 from scipy.special import softmax
+from threadpoolctl import ThreadpoolController
+
+# BLAS's threads wait for one another, and so for the other test process.
+on_one_thread = ThreadpoolController().wrap(limits=1)
 
 
 def table(n=60, d=5, k=2, seed=0):
@@ -128,6 +132,7 @@ def plain_loop(
     return W, np.array(costs)
 
 
+@on_one_thread
 def optimum(W, X, y, weights, alpha):
     """Return the least objective, by exact Newton steps from W in a whitened basis."""
     mean = X.mean(axis=0)
@@ -151,6 +156,7 @@ def optimum(W, X, y, weights, alpha):
     return value(_newton(V, value, derivatives))
 
 
+@on_one_thread
 def lasso_optimum(W, X, y, weights, alpha, l1_ratio):
     """Return the least objective under L1, by an interior point method from W."""
     mean, total = np.median(X, axis=0), weights.sum()

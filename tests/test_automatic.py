@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import (
     hard_problems,
     objective,
+    on_one_thread,
     optimum,
     plain_loop,
     table,
@@ -72,7 +73,7 @@ def test_unscaled_data_gives_scikit_learns_probabilities(load, intercept):
         solver="newton-cholesky", tol=1e-10, fit_intercept=intercept
     )
     with warnings.catch_warnings(action="ignore"):  # its line search ends in rounding
-        peer.fit(X, y)
+        on_one_thread(peer.fit)(X, y)
     model = GDLogisticRegression(fit_intercept=intercept).fit(X, y)
     assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-4)
 

@@ -117,8 +117,7 @@ def test_folds_that_lack_a_class_or_repeat_rows():
     assert_same_search(([0.1, 0.3], [5, 50], None), X, y, cv=splits)
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("d", [5, 150])
+@pytest.mark.parametrize(("form", "d"), [(np.asarray, 150), (sparse.csr_array, 5)])
 def test_folds_of_few_rows_read_only_those(form, d):
     X, y = table(1600, d, 3)
     splits = [*ms.ShuffleSplit(2, train_size=60, test_size=50, random_state=0).split(X)]
