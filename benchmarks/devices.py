@@ -6,7 +6,9 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 
 import argparse
 import warnings
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -23,9 +25,16 @@ from torch import Tensor
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._support import dispatch
 
-TOLERANCES = (1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 3e-8, 1e-8)
+SOLVERS = ("newton-cg", "lbfgs")  # those that take tensors
+TOLERANCES = (1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 3e-8, 1e-8)
 ROWS_AT_ONCE = 50_000
 Classifier = GDLogisticRegression | LogisticRegression
+
+
+class Run(NamedTuple):
+    time: float
+    gap: float
+    solver: str
 
 
 def probe(n: int, device: str, d: int = 384, k: int = 1000) -> tuple[Tensor, Tensor]:
@@ -47,26 +56,31 @@ def objective(model: Classifier, X: Tensor, y: Tensor) -> float:
     return cost.item()
 
 
-def peer(X: Tensor, y: Tensor, best: float) -> tuple[float, float]:
-    """Return the time and the gap of its loosest run that arrives, or else its best."""
-    runs = []
+def climb(solver: str, X: Tensor, y: Tensor, best: float) -> Iterator[Run]:
+    """Yield runs at ever tighter tolerances, until one arrives."""
     for tol in TOLERANCES:
-        model = LogisticRegression(tol=tol, max_iter=100_000)
+        model = LogisticRegression(solver=solver, tol=tol, max_iter=100_000)
         # NumPy's idle threads would fight PyTorch's.
         with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
             time = seconds(partial(model.fit, X, y))
         gap = objective(model, X, y) / best - 1
+        yield Run(time, gap, solver)
         if gap <= PEER_GAP:
-            return time, gap
-        runs.append((time, gap))
-    least_gap = min(gap for _, gap in runs)
-    return min(run for run in runs if run[1] < 1.1 * least_gap)
+            return
+
+
+def peer(X: Tensor, y: Tensor, best: float) -> Run:
+    """Return the fastest run that arrives, or else the one that gets nearest."""
+    runs = [run for solver in SOLVERS for run in climb(solver, X, y, best)]
+    enough = max(PEER_GAP, 1.1 * min(run.gap for run in runs))
+    return min(run for run in runs if run.gap <= enough)
 
 
 def compare(label: str, X: Tensor, y: Tensor) -> None:
     best = objective(GDLogisticRegression(tol=1e-9).fit(X, y), X, y)
-    time, gap = peer(X, y, best)
-    cells = [label, str(X.dtype).removeprefix("torch."), f"{duration(time)}, {gap:.0e}"]
+    time, gap, solver = peer(X, y, best)
+    theirs = f"{solver}: {duration(time)}, {gap:.0e}"
+    cells = [label, str(X.dtype).removeprefix("torch."), theirs]
     for is_on_cpu in (dispatch._is_cpu_tensor, lambda X: False)[: 1 + X.is_cpu]:
         ours = GDLogisticRegression()
         with patch.object(dispatch, "_is_cpu_tensor", is_on_cpu):

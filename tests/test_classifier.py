@@ -192,6 +192,14 @@ def test_sample_weight_is_routed():
     assert_allclose(model.coef_, GDLogisticRegression().fit(X, y, weights).coef_)
 
 
+def test_weights_may_be_set_by_hand():
+    model = GDLogisticRegression(0.1, 5, warm_start=True)
+    model.coef_, model.intercept_, model.classes_ = np.ones((1, 5)), 0.5, np.arange(2)
+    assert_allclose(model.decision_function(X), X.sum(axis=1) + 0.5)
+    expected, _ = plain_loop(X, y, 0.1, 5, start=np.array([[1, 1, 1, 1, 1, 0.5]]))
+    assert_allclose(weights_of(model.fit(X, y)), expected)
+
+
 def test_partial_fit_at_a_fixed_rate_takes_textbook_steps():
     model = GDLogisticRegression(0.3)
     for _ in range(4):

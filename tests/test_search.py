@@ -178,6 +178,18 @@ def test_weights_that_a_method_declines_are_not_used(to_fit, to_score):
         assert ours.fit(X, y, weights).best_score_ == pytest.approx(expected.mean())
 
 
+def test_a_count_of_alphas_is_not_taken_for_a_penalty():
+    with pytest.raises(TypeError, match="Leave it out"):
+        GDLogisticRegressionCV(alphas=100).fit(*table())
+
+
+def test_the_score_is_that_of_weights_edited_by_hand():
+    X, y = table()
+    search = GDLogisticRegressionCV(scoring="accuracy").fit(X, y)
+    search.coef_, search.intercept_ = np.zeros(5), 1.0
+    assert search.score(X, y) == y.mean()
+
+
 def test_a_fold_that_holds_out_nothing_is_named():
     splits = [(np.arange(40), np.arange(40, 60)), (np.arange(60), np.arange(0))]
     with pytest.raises(ValueError, match="Fold 1 cannot be scored"):

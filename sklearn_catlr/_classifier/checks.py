@@ -33,7 +33,7 @@ def check_features(estimator: BaseEstimator, X: MatrixLike, *, reset: bool) -> M
         and X.dtype in DENSE_TYPES
         and X.ndim == 2
         and X.size
-        and (reset or X.shape[1] == estimator.n_features_in_)
+        and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None))
         and not hasattr(estimator, "feature_names_in_")
     ):
         estimator.n_features_in_ = X.shape[1]

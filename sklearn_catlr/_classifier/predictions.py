@@ -124,6 +124,8 @@ class LinearClassifier(ClassifierMixin, OnDevices):
         coef, intercept = self.coef_, self.intercept_
         if type(coef) is not np.ndarray and device_of(coef) is not device_of(rows):
             coef, intercept = fetched(coef), fetched(intercept)
+        if type(coef) is np.ndarray:  # a user may have set a number, or a flat row
+            coef, intercept = np.atleast_2d(coef), np.atleast_1d(intercept)
         if not is_dask(rows):
             return self._answer(finish(logits(rows, coef, intercept)), X, method)
 

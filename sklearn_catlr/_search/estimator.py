@@ -1,7 +1,7 @@
 """Cross-validated search over rates, step counts and penalties."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
@@ -157,6 +157,11 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self.class_weight = class_weight
 
     def _grid(self) -> dict[str, list[object]]:
+        if isinstance(self.alphas, Integral):  # which scikit-learn takes for a count
+            raise TypeError(
+                f"alphas must be a list, got {self.alphas}. Leave it out, and the "
+                "search finds as many as it needs."
+            )
         given = {
             "learning_rate": self.learning_rates,
             "num_iterations": self.num_iterations,
@@ -346,5 +351,7 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             return super().score(X, y, sample_weight if is_weighted else None)
         judge = judges[self._chooser(judges)]
         model = self.best_estimator_._answering_in_numpy()
+        # Those that predict, should a user have pruned or rounded them.
+        model.coef_, model.intercept_ = fetched(self.coef_), fetched(self.intercept_)
         score = judge.scorer(model, X, fetched(y), **judge.metadata)
         return score[self._chooser(score)] if isinstance(score, dict) else score
