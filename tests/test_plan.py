@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from reference import table
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.preprocessing import scale
 
@@ -65,6 +66,9 @@ def test_the_hessian_of_an_automatic_fit():
     assert first_method(dense(900, 2100), redundancy=1).rank == 0
     assert first_method(dense(10_000, 384, 1000), 10).classes is Classes.SHARED
     assert [method.head for method in ladder_for(WORDS)] == [0, 400, 1200]
+    diagonal, *blocks = ladder_for(WORDS._replace(n_outputs=20))
+    assert not diagonal.head
+    assert {method.classes for method in blocks} == {Classes.OWN}
     assert ladder_for(dense(300, 20, 5))[-1].classes is Classes.JOINT
 
 
@@ -120,6 +124,14 @@ def uneven_rows():
     return X, (X @ rng.normal(size=100) + 5 * rng.logistic(size=12_000) > 0)
 
 
+def word_counts():
+    """Zipfian words, a few of them topical, in documents of very uneven length."""
+    rng, y = np.random.default_rng(0), np.arange(2000) % 2
+    rates = np.outer(rng.lognormal(2, 1.2, 2000), 1 / np.arange(1, 2501))
+    rates[y == 1, 20:60] *= 2
+    return sparse.csr_array(rng.poisson(rates).astype(float)), y
+
+
 def far_apart():
     """Large units and few rows, so that the model is soon sure of nearly all."""
     rng, y = np.random.default_rng(0), np.arange(500) % 50
@@ -135,6 +147,7 @@ def far_apart():
         (lambda: load_digits(return_X_y=True), 60),
         (standardised_digits, 48),
         (uneven_rows, 14),
+        (word_counts, 38),
         (far_apart, 90),
         (lambda: table(5000, 40), 12),
         (lambda: table(50, 3000), 15),

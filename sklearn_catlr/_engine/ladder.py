@@ -14,6 +14,7 @@ from .plan import Form, Job
 HESSIAN_BYTES = 64e6
 SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
 HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
+THIN_DENSITY = 0.05  # words and one-hot columns are under it, and pixels over
 WIDEST_STACKED = 128
 FAR_CHEAPER = 0.25
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
@@ -42,7 +43,7 @@ SMALL_JOB_PRICE = 2
 UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
 SPARSE_RENT = 1.2
-SLOW_PASSES = 40  # behind and ahead: then it pays to ask whether sparse factors fit
+SLOW_PASSES = 40  # thin sparse rows take so many before more than a diagonal is tried
 FEWEST_PASSES = 4  # on a rung, from which to judge its pace
 STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
@@ -73,6 +74,7 @@ class Method(NamedTuple):
     float32: bool
     is_newton: bool  # whether each class has its own products of all columns
     is_sparse: bool = False  # and they are factored as a sparse matrix
+    fewest_passes: int = FEWEST_PASSES  # on the rung below, before climbing to it
 
 
 def is_stacked(n_blocks: int, width: int) -> bool:
@@ -145,6 +147,10 @@ def _methods(job: Job) -> list[Method]:
         shapes = [(d, rank) for rank in sorted(ranks) if rank >= LEAST_RANK]
     for classes in [Classes.SHARED, Classes.OWN] if k > 1 else [Classes.OWN]:
         methods += [_blocks(job, classes, *shape) for shape in (*shapes, (d, None))]
+    if job.form is Form.SPARSE and job.n_stored < THIN_DENSITY * n * d and d > HEADS[0]:
+        # Each class curves along its own few rows, and a diagonal often does well.
+        own = [each for each in methods if each.classes is Classes.OWN]
+        methods[1:] = [each._replace(fewest_passes=SLOW_PASSES) for each in own]
     methods.append(_blocks(job, Classes.OWN, d, None, n))  # a sample misses outliers
     return [*methods, _joint(job, k * (d + 1), n, False)] if k > 1 else methods
 
@@ -291,5 +297,6 @@ def is_earned(method: Method, n_passes: int, steps_left: float, rent: float) -> 
     if method.is_sparse:
         rent = SPARSE_RENT
     return (
-        n_passes >= max(FEWEST_PASSES, rent * method.price) and steps_left > steps_there
+        n_passes >= max(method.fewest_passes, rent * method.price)
+        and steps_left > steps_there
     )

@@ -168,6 +168,10 @@ class Data(ABC):
         # A triangle's last columns are nearly empty, and dilute the others' likeness.
         return shown**2 if self.job.in_row_basis else shown
 
+    def has_uneven_rows(self) -> bool:
+        """Tell whether some have far more entries than most, as documents do."""
+        return False
+
     def survives_float32(self) -> bool:
         """Tell whether rounding leaves every column's variation whole."""
         if self.job.form is plan.Form.SPARSE:  # its zeros rule out an offset

@@ -8,7 +8,9 @@ import numpy as np
 from .. import plan
 from ..threads import Map, even_runs, thread_map, threads_allowed
 from .base import Data, Sums, Term, add_up
-from .blocks import Rows
+from .blocks import Rows, SparseBlock
+
+UNEVEN_SPREAD = 0.5  # of the rows' lengths, as a share of their mean
 
 
 class InMemory(Data):
@@ -58,6 +60,12 @@ class InMemory(Data):
             return self
         rows = self.rows._replace(X=self.rows.X.in_float32)
         return InMemory(self.job._replace(itemsize=4), rows)
+
+    def has_uneven_rows(self) -> bool:
+        if not isinstance(self.rows.X, SparseBlock):
+            return False
+        lengths = np.diff(self.rows.X.X.indptr)
+        return lengths.std() > UNEVEN_SPREAD * lengths.mean()
 
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         X = self.rows.X.X

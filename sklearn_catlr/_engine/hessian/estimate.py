@@ -56,6 +56,15 @@ def _curvature(
     return curvature
 
 
+def _diagonal(
+    objective: Objective, curvature: Curvature, spread: Spread
+) -> Preconditioner:
+    inverse, penalty = Preconditioner(objective, curvature, spread), objective.penalty
+    if penalty.is_smooth and penalty.curvature and objective.data.has_uneven_rows():
+        inverse.temper(penalty.curvature)
+    return inverse
+
+
 def _finite(*arrays: np.ndarray) -> bool:
     return all(np.isfinite(array).all() for array in arrays)
 
@@ -115,7 +124,7 @@ class Hessian:
             if not _finite(spread.diagonal):
                 return None
             if not method.head:
-                return Preconditioner(objective, curvature, spread)
+                return _diagonal(objective, curvature, spread)
             by_curvature = np.argpartition(-spread.diagonal.sum(axis=0), method.head)
             columns, self._spread = np.sort(by_curvature[: method.head]), spread
         # At the start, all classes look alike.

@@ -15,6 +15,7 @@ from .sparse_factor import SparseFactor
 LEAST_MASS = 1e-30
 CONSTANT_VARIANCE = 1e-24  # of a column's squared mean: float64's rounding, squared
 LEAST_VARIANCE = 10  # times the rounding of the squares that it is taken from
+MOST_TEMPERING = 4
 OUTLIERS_SHARE = 0.1  # the most that they are taken to hold of a group's curvature
 ALIKE_MASSES, MOST_FACTORS = 4, 3  # groups within this ratio share a factor
 
@@ -93,6 +94,14 @@ class Preconditioner:
         self._ridge = ridge_for(objective, spread)
         self._diagonal = spread.diagonal + self._moves * self._ridge
         self._factors: list[Factor] = []
+
+    def temper(self, ridge: float) -> None:
+        """Lower the diagonal towards the ridge, by the fourth root of their ratio.
+
+        Where a few long rows make up most of it, it is too high in most directions.
+        """
+        excess = np.sqrt(np.sqrt(self._diagonal / ridge))
+        self._diagonal /= excess.clip(1, MOST_TEMPERING)
 
     def add_blocks(self, sampling: Sampling, moments: Moments) -> None:
         """Use these moments in their columns. Overwrites them."""
