@@ -22,7 +22,7 @@ from sklearn import datasets
 from sklearn.preprocessing import scale
 from timing import duration, header, row
 
-SEEDS = *range(32), *range(160, 192)  # the solver was tuned on those under 160
+SEEDS = *range(32), *range(192, 224)  # the solver was tuned on those under 192
 PEER_LIMIT = 7  # times our own time
 
 
