@@ -29,6 +29,7 @@ from sklearn_catlr import (
 )
 from sklearn_catlr._engine import plan
 from sklearn_catlr._search import fits
+from sklearn_catlr.io import load_model, save_model, save_onnx
 
 KEYS = ("learning_rate", "num_iterations", "alpha")
 
@@ -183,11 +184,19 @@ def test_a_count_of_alphas_is_not_taken_for_a_penalty():
         GDLogisticRegressionCV(alphas=100).fit(*table())
 
 
-def test_the_score_is_that_of_weights_edited_by_hand():
+def test_the_score_is_that_of_weights_edited_by_hand(tmp_path):
     X, y = table()
     search = GDLogisticRegressionCV(scoring="accuracy").fit(X, y)
     search.coef_, search.intercept_ = np.zeros(5), 1.0
     assert search.score(X, y) == y.mean()
+    save_model(tmp_path / "a.h5", search)
+    assert load_model(tmp_path / "a.h5").predict(X).all()
+    save_onnx(tmp_path / "a.onnx", search)
+
+
+def test_weights_need_not_be_an_array():
+    weights = {"sample_weight": range(1, 61)}
+    assert_same_search(([0.1], [9], None), *table(), weights, scoring="roc_auc")
 
 
 def test_a_fold_that_holds_out_nothing_is_named():

@@ -10,6 +10,7 @@ from test_automatic import assert_optimal
 
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine.data.moments import Curvature
+from sklearn_catlr._engine.hessian import sparse_factor
 from sklearn_catlr._engine.hessian.sparse_factor import Elimination
 from sklearn_catlr._engine.solve import make_objective
 
@@ -24,7 +25,7 @@ def nested_ids(n, n_ids, k):
     return X, Z.argmax(axis=1)
 
 
-@pytest.mark.parametrize(("k", "n_ids"), [(2, 700), (3, 350)])
+@pytest.mark.parametrize(("k", "n_ids"), [(2, 700), (5, 250)])
 def test_heavy_weights_take_few_steps(k, n_ids):
     X, y = nested_ids(2500, n_ids, k)
     weights = np.random.default_rng(0).lognormal(8, 1, len(y))
@@ -33,7 +34,10 @@ def test_heavy_weights_take_few_steps(k, n_ids):
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-def test_a_factor_solves_the_centred_hessian_within_its_bound(fit_intercept):
+def test_a_factor_solves_the_centred_hessian_within_its_bound(
+    fit_intercept, monkeypatch
+):
+    monkeypatch.setattr(sparse_factor, "COPIED_ENTRIES", 3000)
     X, y = nested_ids(2000, 600, 2)
     objective = make_objective(X, y, 2, np.ones(len(y)), 1.0, fit_intercept)
     rng, d = np.random.default_rng(0), X.shape[1]

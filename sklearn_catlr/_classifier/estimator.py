@@ -27,8 +27,8 @@ from .classes import (
     weigh_classes,
 )
 from .clones import SharingClones
-from .outcome import require_finite, term_size, warning_about
-from .predictions import LinearClassifier, fitted_attributes
+from .outcome import require_finite, warning_about
+from .predictions import LinearClassifier, fitted_attributes, term_size
 from .progress import FitProgress
 
 
@@ -157,7 +157,9 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
 
     def _weights(self) -> np.ndarray:
         intercept = fetched(self.intercept_) * self.fit_intercept
-        return np.column_stack((fetched(self.coef_), intercept)).astype(float)
+        return np.column_stack((np.atleast_2d(fetched(self.coef_)), intercept)).astype(
+            float
+        )
 
     @all_or_nothing
     @with_callbacks

@@ -1,4 +1,4 @@
-"""How a fit ended, and what to tell the user if it did not end well."""
+"""Telling the user how a fit ended, when it did not end well."""
 
 import numpy as np
 
@@ -45,13 +45,6 @@ def require_finite(weights: np.ndarray, X: Matrix) -> None:
         raise explain_non_finite(
             X, advice("The fit overflowed.", python=python, command=command)
         )
-
-
-def term_size(weights: np.ndarray, X: Matrix) -> float:
-    """Return the summed sizes of a logit's terms, in which large offsets may cancel."""
-    if not isinstance(X, np.ndarray):
-        return 0.0
-    return float(np.abs(weights[:, :-1]).dot(np.abs(X[-1])).max())
 
 
 def warning_about(

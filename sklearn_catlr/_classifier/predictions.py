@@ -22,6 +22,7 @@ from .checks import check_features, explain_non_finite
 
 # An intercept beyond this cancels an offset in X, which float32 would blur.
 LARGEST_FLOAT32_INTERCEPT = 1e3
+TYPICAL_ROWS = 5  # whose median stands for all
 
 
 def fitted_attributes(
@@ -34,6 +35,15 @@ def fitted_attributes(
         "coef_": device.put(w.astype(dtype)),
         "intercept_": device.put(b.astype(dtype)),
     }
+
+
+def term_size(weights: np.ndarray, X: Matrix) -> float:
+    """Return the summed sizes of a typical logit's terms, which may cancel in it."""
+    if not isinstance(X, np.ndarray):
+        return 0.0
+    rows = np.abs(X[:: len(X) // TYPICAL_ROWS + 1])
+    sizes = np.sort((np.abs(weights[:, :-1]) @ rows.T).max(axis=0))
+    return float(sizes[len(sizes) // 2])
 
 
 def unchecked_logits(X: Matrix, coef: Array, intercept: Array) -> Array:

@@ -12,12 +12,14 @@ from .plan import Form, Job
 
 # Which methods there are.
 HESSIAN_BYTES = 64e6
+SPARSE_FACTOR_BYTES = 128e6  # by a bound, which they seldom come near
+FACTOR_ENTRY_BYTES = 24  # a value and an index, in both triangles
 SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
 HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
 THIN_DENSITY = 0.05  # words and one-hot columns are under it, and pixels over
 WIDEST_STACKED = 128
-FAR_CHEAPER = 0.25
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
+FAR_CHEAPER = 0.25  # and this share of sparse factors', or it would only delay them
 
 # How many rows an estimate draws.
 ROWS_A_DIRECTION, ROWS_A_JOINT_DIRECTION, ROWS_A_CLASS = 6, 3, 100
@@ -33,7 +35,7 @@ FLOAT32_PRODUCTS_A_READ = 25
 FLOAT32_PAYS_PRODUCTS = 1e6
 SKETCH_FACTOR_PRODUCTS = 12  # for each column and each pair of probes
 SHARED_FACTORS = 2
-SPARSE_CALLS_WORK, SPARSE_PRODUCT_WORK = 3e6, 15
+SPARSE_CALLS_WORK, BLOCK_PRODUCT_WORK = 3e6, 15
 SPARSE_FACTOR_WORK = 0.25  # times its entries to the power 1.5, as for a dense one
 
 # Where to start and when to climb. Prices are in steps.
@@ -42,8 +44,8 @@ EXACT_PRICE = 6  # up to it, a small job has the best method at once
 SMALL_JOB_PRICE = 2
 UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
-SPARSE_RENT = 1.2
-SLOW_PASSES = 40  # thin sparse rows take so many before more than a diagonal is tried
+SPARSE_RENT = 1.2  # likewise, for sparse factors
+SLOW_PASSES = 40  # thin sparse rows take so many before a better rung is considered
 FEWEST_PASSES = 4  # on a rung, from which to judge its pace
 STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
@@ -170,6 +172,22 @@ def ladder_for(job: Job) -> tuple[Method, ...]:
     return diagonal, *reversed(rungs)
 
 
+def _sparse_factors(job: Job, n_products: float, n_entries: float) -> Method:
+    k = job.n_outputs
+    work = BLOCK_PRODUCT_WORK * n_products + SPARSE_FACTOR_WORK * n_entries**1.5
+    return Method(
+        Classes.OWN,
+        head=job.n_features,
+        rank=None,
+        n_rows=job.n_samples,
+        price=2 + k * (SPARSE_CALLS_WORK + work) / job.step_work,
+        nbytes=FACTOR_ENTRY_BYTES * k * n_entries,
+        float32=False,
+        is_newton=True,
+        is_sparse=True,
+    )
+
+
 def with_sparse_factors(
     job: Job,
     ladder: tuple[Method, ...],
@@ -178,18 +196,17 @@ def with_sparse_factors(
     n_entries: float,
 ) -> tuple[Method, ...]:
     """Return the ladder with them in place of any dearer blocks, if they fit."""
-    n, d, k = job.n_samples, job.n_features, job.n_outputs
-    work = SPARSE_PRODUCT_WORK * n_products + SPARSE_FACTOR_WORK * n_entries**1.5
-    price = 2 + k * (SPARSE_CALLS_WORK + work) / job.step_work
-    exact = Method(
-        Classes.OWN, d, None, n, price, 12 * k * n_entries, False, True, True
+    exact, n_done = (
+        _sparse_factors(job, n_products, n_entries),
+        ladder.index(present) + 1,
     )
-    if exact.nbytes > HESSIAN_BYTES or present.classes is Classes.JOINT:
-        return ladder
-    n_done = ladder.index(present) + 1
-    # A rung's rent starts anew, so one that is not far cheaper would only delay them.
-    cheaper = [each for each in ladder[n_done:] if each.price < FAR_CHEAPER * price]
-    if any(each.is_newton and each.n_rows == n for each in cheaper):
+    cheaper = [
+        each for each in ladder[n_done:] if each.price < FAR_CHEAPER * exact.price
+    ]
+    has_as_good = any(
+        each.is_newton and each.n_rows == job.n_samples for each in (present, *cheaper)
+    )
+    if has_as_good or exact.nbytes > SPARSE_FACTOR_BYTES:
         return ladder
     joint = [each for each in ladder if each.classes is Classes.JOINT]
     return *ladder[:n_done], *cheaper, exact, *joint

@@ -1,6 +1,7 @@
 """Cross-validated search over rates, step counts and penalties."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from numbers import Integral, Real
 from typing import ClassVar, Self
 
@@ -207,6 +208,12 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         """That of the winner, once there is one."""
         return self.best_estimator_.penalty
 
+    def _winner(self) -> GDLogisticRegression:
+        """Return a copy with the search's own weights, which a user may have pruned."""
+        model = copy(self.best_estimator_)
+        model.coef_, model.intercept_ = fetched(self.coef_), fetched(self.intercept_)
+        return model
+
     def get_metadata_routing(self) -> MetadataRouter:
         """Return where metadata goes: to the splitter, and to each scorer."""
         return router_for(self, self._scoring())
@@ -270,7 +277,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         y : array-like of shape (n_samples,)
             The labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Weights, for both fitting and scoring.
+            Weights, for both fitting and scoring. With metadata routing,
+            ``set_fit_request`` or ``set_score_request`` can decline them for either.
         groups : array-like of shape (n_samples,), default=None
             For a splitter such as ``GroupKFold``.
         **metadata
@@ -350,8 +358,6 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
             is_weighted = wants_weights(self, "score")
             return super().score(X, y, sample_weight if is_weighted else None)
         judge = judges[self._chooser(judges)]
-        model = self.best_estimator_._answering_in_numpy()
-        # Those that predict, should a user have pruned or rounded them.
-        model.coef_, model.intercept_ = fetched(self.coef_), fetched(self.intercept_)
+        model = self._winner()._answering_in_numpy()
         score = judge.scorer(model, X, fetched(y), **judge.metadata)
         return score[self._chooser(score)] if isinstance(score, dict) else score

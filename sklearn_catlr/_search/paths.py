@@ -15,7 +15,7 @@ from .folds import Fold
 
 FOLDS_A_LANE = 10  # of a grid, whose lanes hold all their results until they end
 FARTHEST_BACK, FARTHEST_AHEAD = -2, 1  # along a path, in lengths of its last stride
-TIGHT_TOL = 1e-6
+TIGHT_TOL = 1e-6  # so near its optimum, a fit no longer depends on its Hessian
 MOSTLY_L1, TALL_ROWS = 0.5, 10  # an l1_ratio, and the rows for each column
 
 

@@ -2,7 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set, Sized
+from typing import cast
 
 import numpy as np
 from sklearn.base import clone
@@ -48,9 +49,10 @@ def is_in_bulk(judge: Judge) -> bool:
 
 
 def _length(value: object) -> int | None:
-    if isinstance(value, list | tuple):  # whose items may differ in length
-        return len(value)
-    return next(iter(getattr(value, "shape", ())), None)
+    if hasattr(value, "shape"):
+        return next(iter(value.shape), None)
+    is_column = isinstance(value, Sized) and not isinstance(value, str | Mapping | Set)
+    return len(cast(Sized, value)) if is_column else None
 
 
 def _by_name(score: float | Scores, name: str) -> Scores:

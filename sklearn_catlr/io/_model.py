@@ -52,7 +52,8 @@ def _rebuild(entry: Json, version: int, arrays: Datasets) -> tuple[str, BaseEsti
 
 def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstimator]]:
     """Return the fitted steps, or name the tool for those that are not ours."""
-    pipeline = getattr(pipeline, "best_estimator_", pipeline)
+    if not isinstance(pipeline, GDLogisticRegressionCV):  # scikit-learn's own search
+        pipeline = getattr(pipeline, "best_estimator_", pipeline)
     steps: list[tuple[str, BaseEstimator]] = []
     for name, step in getattr(pipeline, "steps", [("classifier", pipeline)]):
         if step in (None, "passthrough"):
@@ -64,7 +65,7 @@ def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstim
             )
         check_is_fitted(step)
         # A copy has its arrays in NumPy, wherever it was fitted.
-        step = getattr(step, "best_estimator_", step)
+        step = step._winner() if isinstance(step, GDLogisticRegressionCV) else step
         step = copy(step) if isinstance(step, OnDevices) else step
         if steps and hasattr(step, "feature_names_in_"):
             del step.feature_names_in_  # from `set_output`, which a file does not keep

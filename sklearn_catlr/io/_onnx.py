@@ -18,7 +18,7 @@ LARGEST_TERMS = 2e5  # of a logit: float32 features would move it by over 0.01
 
 
 def _require_float32_digits(classifier: GDLogisticRegression) -> None:
-    if max(classifier._term_size, *np.abs(classifier.intercept_)) > LARGEST_TERMS:
+    if max(classifier._term_size, np.abs(classifier.intercept_).max()) > LARGEST_TERMS:
         raise ValueError(
             "The file's input is float32, which would round away what this model sees "
             "in features with a large offset, such as times. Subtract it, and refit."
@@ -56,7 +56,8 @@ def _rows(graph: Graph, steps: list[BaseEstimator]) -> tuple[Port, str]:
 
 
 def _answers(graph: Graph, rows: str, model: GDLogisticRegression) -> dict[str, Port]:
-    weights, classes = np.column_stack((model.coef_, model.intercept_)), model.classes_
+    weights = np.column_stack((np.atleast_2d(model.coef_), model.intercept_))
+    classes = model.classes_
     if len(weights) == 1:  # a sigmoid is a softmax against zero
         weights = np.vstack((0 * weights, weights))
     w, b = weights[:, :-1].T.astype(float), weights[:, -1].astype(float)

@@ -15,7 +15,7 @@ from .sparse_factor import SparseFactor
 LEAST_MASS = 1e-30
 CONSTANT_VARIANCE = 1e-24  # of a column's squared mean: float64's rounding, squared
 LEAST_VARIANCE = 10  # times the rounding of the squares that it is taken from
-MOST_TEMPERING = 4
+MOST_TEMPERING = 4  # with more, columns in mixed units would lose their scaling
 OUTLIERS_SHARE = 0.1  # the most that they are taken to hold of a group's curvature
 ALIKE_MASSES, MOST_FACTORS = 4, 3  # groups within this ratio share a factor
 

@@ -13,8 +13,10 @@ from scipy.sparse.linalg import splu
 from ..data.in_memory import InMemory
 from ..data.moments import Curvature
 from ..objective import Objective
+from ..threads import even_runs
 
 DENSE_WIDTHS = (2400, 1200, 600, 300, 150)  # to try, for the common columns
+COPIED_ENTRIES = 2**20  # of X, at a time
 JITTER = 1e-12  # of the diagonal: rounding must not make any pivot negative
 
 
@@ -76,18 +78,26 @@ class Elimination:
         of_rare = sizes @ np.minimum(sizes / 2 + width, neighbours)
         return float(of_rare) + width**2 / 2
 
+    def _blocks(self, by_row: np.ndarray, fit_intercept: bool) -> list[sparse.sparray]:
+        """Return each group's curvature, copying only a run of the rows at a time."""
+        n, size = self._X.shape[0], self._X.shape[1] + fit_intercept
+        blocks = [sparse.csr_array((size, size)) for _ in by_row]
+        for run in even_runs(n, 1 + self._X.nnz // COPIED_ENTRIES):
+            ones = np.ones((run.stop - run.start, int(fit_intercept)))
+            X = sparse.hstack((self._X[run][:, self._order], ones), "csr", float)
+            columns = X.T.tocsr()
+            for g, own in enumerate(by_row[:, run].astype(float)):
+                blocks[g] += columns @ (sparse.diags_array(own) @ X)
+        return blocks
+
     def factors(
         self, objective: Objective, curvature: Curvature, ridges: np.ndarray
     ) -> list[SparseFactor]:
         """Return each group's. ``ridges`` is what the penalty adds to its diagonal."""
         assert isinstance(objective.data, InMemory)
-        ones = np.ones((self._X.shape[0], int(objective.fit_intercept)))
-        X = sparse.hstack((self._X[:, self._order], ones), "csr", float)
-        columns, factors = X.T.tocsr(), []
-        for by_row, ridge in zip(
-            curvature.of(objective.data.rows), ridges, strict=True
-        ):
-            block = columns @ (sparse.diags_array(by_row.astype(float)) @ X)
+        by_row, factors = curvature.of(objective.data.rows), []
+        blocks = self._blocks(by_row, objective.fit_intercept)
+        for block, ridge in zip(blocks, ridges, strict=True):
             extra = JITTER * block.diagonal()
             extra[: len(ridge)] += ridge[self._order]
             whole = sparse.csc_array(block + sparse.diags_array(extra))
