@@ -35,7 +35,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "labels", [CATS, Y, Y == 1, Y * 2.0, pd.Series(["é", "猫"] * 2), Y.astype("M8[D]")]
+    "labels", [CATS, Y, Y == 1, Y * 2.0, pd.Series(["é", "猫"] * 2)]
 )
 def test_a_model_round_trips(tmp_path, labels):
     flattener = ImageFlattener((4, 4), dtype=np.float32)
@@ -53,6 +53,16 @@ def test_a_model_round_trips(tmp_path, labels):
     assert_array_equal(
         loaded.predict(IMAGES * 1.0), pipe.predict(IMAGES * 1.0), strict=True
     )
+
+
+def test_dates_may_name_the_classes(tmp_path):
+    dates = Y.astype("M8[D]")
+    pipe = fitted(labels=dates)
+    pipe[-1].class_weight = {dates[0]: 2.0}  # which scikit-learn 1.9 cannot fit with
+    save_model(tmp_path / "a.h5", pipe)
+    loaded = load_model(tmp_path / "a.h5")
+    assert_array_equal(loaded.predict(IMAGES), dates, strict=True)
+    assert loaded[-1].class_weight == pipe[-1].class_weight
 
 
 def test_a_model_of_dataframes_loads_without_a_warning(tmp_path):
