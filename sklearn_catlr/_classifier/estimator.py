@@ -157,9 +157,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
 
     def _weights(self) -> np.ndarray:
         intercept = fetched(self.intercept_) * self.fit_intercept
-        return np.column_stack((np.atleast_2d(fetched(self.coef_)), intercept)).astype(
-            float
-        )
+        coef = np.atleast_2d(fetched(self.coef_))
+        return np.column_stack((coef, intercept)).astype(float)
 
     @all_or_nothing
     @with_callbacks

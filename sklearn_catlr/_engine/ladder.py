@@ -196,10 +196,8 @@ def with_sparse_factors(
     n_entries: float,
 ) -> tuple[Method, ...]:
     """Return the ladder with them in place of any dearer blocks, if they fit."""
-    exact, n_done = (
-        _sparse_factors(job, n_products, n_entries),
-        ladder.index(present) + 1,
-    )
+    exact = _sparse_factors(job, n_products, n_entries)
+    n_done = ladder.index(present) + 1
     cheaper = [
         each for each in ladder[n_done:] if each.price < FAR_CHEAPER * exact.price
     ]

@@ -65,8 +65,10 @@ def own_steps(pipeline: BaseEstimator, others: str) -> list[tuple[str, BaseEstim
             )
         check_is_fitted(step)
         # A copy has its arrays in NumPy, wherever it was fitted.
-        step = step._winner() if isinstance(step, GDLogisticRegressionCV) else step
-        step = copy(step) if isinstance(step, OnDevices) else step
+        if isinstance(step, GDLogisticRegressionCV):
+            step = step._winner()
+        elif isinstance(step, OnDevices):
+            step = copy(step)
         if steps and hasattr(step, "feature_names_in_"):
             del step.feature_names_in_  # from `set_output`, which a file does not keep
         steps.append((name, step))

@@ -119,10 +119,13 @@ class Hessian:
     ) -> Preconditioner | None:
         data, centred, spread = objective.data, objective.fit_intercept, None
         columns: Columns = ALL
-        if data.job.form is Form.SPARSE and method.head < data.job.n_features:
+        has_tail = data.job.form is Form.SPARSE and method.head < data.job.n_features
+        if has_tail or method.is_sparse:
             spread = Spread.of(data.diagonal_moments(curvature), 0, centred)
             if not _finite(spread.diagonal):
                 return None
+            if method.is_sparse:
+                return self._exact(objective, curvature, spread)
             if not method.head:
                 return _diagonal(objective, curvature, spread)
             by_curvature = np.argpartition(-spread.diagonal.sum(axis=0), method.head)
@@ -140,14 +143,10 @@ class Hessian:
             inverse.add_blocks(sampling, moments)
         return inverse
 
-    def _by_elimination(
-        self, objective: Objective, method: Method, curvature: Curvature
-    ) -> Preconditioner | None:
+    def _exact(
+        self, objective: Objective, curvature: Curvature, spread: Spread
+    ) -> Preconditioner:
         assert self._elimination is not None
-        moments = objective.data.diagonal_moments(curvature)
-        spread = Spread.of(moments, 0, objective.fit_intercept)
-        if not _finite(spread.diagonal):
-            return None
         inverse = Preconditioner(objective, curvature, spread)
         inverse.add_exact(partial(self._elimination.factors, objective, curvature))
         return inverse
@@ -169,7 +168,6 @@ class Hessian:
         self._inverse, method = None, self.schedule.method  # or two would be in memory
         curvature = _curvature(objective, method, weights, self.schedule.damping)
         estimate = self._joint if method.classes is Classes.JOINT else self._by_group
-        estimate = self._by_elimination if method.is_sparse else estimate
         inverse = estimate(objective, method, curvature)
         is_lost = inverse is None or inverse.blurred
         if is_lost and method.float32 and self._float32_serves:
