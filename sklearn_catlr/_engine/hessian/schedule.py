@@ -1,5 +1,7 @@
 """When an estimate of the Hessian is renewed, damped, or replaced by a better kind."""
 
+import sys
+
 import numpy as np
 
 from ..ladder import SLOW_PASSES, SMALL_JOB_PRICE, Method, is_earned
@@ -12,6 +14,7 @@ STEPS_A_PRICE = 0.5  # an estimate serves at least this long
 ROUGH_STEPS = 9  # and a rough one at least this long, as L-BFGS must first mend it
 RELEARNING_STEPS = 4  # what it costs L-BFGS to lose its history
 OLD_AGE = 3  # times its price
+WORN_STEPS, WORN_PRICES = 30, 2  # after their sum, even a small gain may have aged it
 BORROWED_PATIENCE, BORROWED_STEPS = 3, 4
 
 
@@ -25,7 +28,7 @@ class Schedule:
         self._passes_on_rung, self._needs_damping = 0, False
         self.is_stale, self._is_borrowed = True, False
         self.n_passes = 0  # of the present descent
-        self.is_slow = False
+        self.is_slow = self.was_crippled = False
 
     @property
     def method(self) -> Method:
@@ -59,11 +62,15 @@ class Schedule:
         self._rung, self._passes_on_rung, self.is_stale = self._rung + 1, 0, True
         return True
 
+    def climb_to_top(self) -> None:
+        """Go on to the best method, of this ladder and of any that replaces it."""
+        self._rung, self.is_stale = sys.maxsize, True
+
     def hand_over(self, is_outdated: bool) -> None:
         """Begin another descent, on the rung that the last one reached."""
         self._age, self._gained, self._is_borrowed = 1, np.inf, True
         self.damping, self._passes_on_rung, self.n_passes = 0.0, 0, 0
-        self.is_stale = is_outdated
+        self.is_stale, self.was_crippled = is_outdated, False
 
     def after_step(
         self, length: float, n_passes: int, cost: float, gap: float, steps_left: float
@@ -71,6 +78,7 @@ class Schedule:
         """Judge a step of this length, and settle what the next estimate will be."""
         self._age += 1
         self.n_passes += n_passes
+        self.was_crippled |= length < CRIPPLED_STEP
         self.is_slow = min(self.n_passes, steps_left) > SLOW_PASSES
         # Rows that the model is sure of have no curvature, yet bar a long step. As in
         # an interior-point method, they get some, which fades with the gap.
@@ -93,13 +101,18 @@ class Schedule:
             for _ in range(sum(earned)):
                 self.climb()
         elif length >= CRIPPLED_STEP or not self.is_newton:
-            is_diagonal = not self.method.head or self.method.rank == 0
-            gain = DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN
-            if self.method.is_sparse:  # rare columns age it, and hardly move the cost
-                gain = 0
             price = self.method.price + (0 if self.is_newton else RELEARNING_STEPS)
             can_repay = steps_left > price  # or the old one ends it sooner
-            self.is_stale = paid_off and can_repay and self._gained > gain * cost
+            self.is_stale = paid_off and can_repay and self._is_outdated(cost)
+
+    def _is_outdated(self, cost: float) -> bool:
+        method = self.method
+        if method.is_sparse:  # rare columns age it, and hardly move the cost
+            return self._gained > 0
+        if self._age >= WORN_STEPS + WORN_PRICES * method.price:
+            return True  # as do rows that are far larger than the rest
+        is_diagonal = not method.head or method.rank == 0
+        return self._gained > (DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN) * cost
 
     def renewed(self, cost: float) -> None:
         """Note that an estimate has been made, by `method` and with `damping`."""
