@@ -215,6 +215,7 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
         start = weighted.narrow(self._weights()) if warm else objective.zeros()
         rate, n_steps = self.learning_rate, int(self.num_iterations)
         rule = fit_rule(objective, start, rate, n_steps, self.tol)
+        del start  # which can be larger than all that a descent under L1 holds
         seen: dict[str, object] = {"X": rows if device is HOST else X, "y": labels}
         progress = FitProgress(self, rule, attributes, seen)
         solution = optimize(rule, n_steps, progress.report)

@@ -39,7 +39,7 @@ _SYMPTOMS = {
 def require_finite(weights: np.ndarray, X: Matrix) -> None:
     """Raise the error that explains a fit that ran out of numbers."""
     largest = np.finfo(product_type(X)).max
-    if not np.abs(weights).max() < largest:
+    if not -largest < weights.min() <= weights.max() < largest:
         python = "Scale X down, or lower a fixed learning_rate."
         command = "Lower --learning-rate."
         raise explain_non_finite(

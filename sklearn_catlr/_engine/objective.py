@@ -9,7 +9,9 @@ import numpy as np
 
 from .data.base import Data
 from .data.blocks import FEW_OUTPUTS
+from .data.in_memory import InMemory
 from .data.sample_space import SampleSpace
+from .data.some_columns import SomeColumns
 from .links import Link
 from .memo import Memo
 from .penalty import Ridge
@@ -48,6 +50,16 @@ class Objective:
     def in_float32(self) -> Objective:
         data = self.data.in_float32()
         return replace(self, data=data, dtype=np.float32, logit_dtype=np.float32)
+
+    def on_columns(self, columns: np.ndarray) -> Objective:
+        """Return it with the weights of all other columns held at zero."""
+        assert isinstance(self.data, InMemory)
+        return replace(self, data=SomeColumns(self.data, columns))
+
+    def steepest_slopes(self, weights: np.ndarray) -> np.ndarray:
+        """Of an objective `on_columns`, return the loss's along each of all of them."""
+        assert isinstance(self.data, SomeColumns)
+        return self.data.steepest_slopes(self.link, weights, self.fit_intercept)
 
     def running(self) -> AbstractContextManager[None]:
         return self.data.running()

@@ -50,6 +50,11 @@ SPARSE_GRAM_WORK = 2  # for each stored entry and each row
 # The steps of a fit on wide data, with its estimates of the Hessian counted as such.
 STEPS_AT_UNIT_SIZE, STEPS_POWER, MOST_STEPS = 22, 1 / 3, 70
 
+# L1 on some of the columns.
+LISTED_WEIGHTS, SHORTEST_LIST = 15_000, 1000  # at first, for several classes
+LISTED_ALONE = 200_000  # for two, where a list saves memory rather than time
+COLUMNS_A_LISTED = 3  # with fewer, there is no list
+
 # A search's batches of fixed-rate models.
 BATCH_BYTES = 64e6
 BATCH_OUTPUTS = 512  # a wider matrix product is no faster for each model
@@ -68,7 +73,8 @@ DENSE_MARGIN = 2.2  # a dense step must be this much faster, to repay the copy
 COPY_BYTES = 100e6  # the most that a dense or centred copy may add
 SPARSE_MARGIN = 1.5  # and a sparse step, to repay the search for the nonzero entries
 ENTRIES_A_COLUMN = 20  # with more on average, empty columns cost too little to look for
-USED_COLUMNS = 0.8  # with a smaller share of them, the empty ones are dropped
+USED_COLUMNS = 0.8  # with a smaller share of them, the needless ones are dropped
+MERGING_ROW_SIZE = 3  # two classes on smaller rows, such as tf-idf's, take few steps
 
 
 class Form(Enum):
@@ -221,6 +227,11 @@ def most_sparse_entries(job: Job) -> float:
     return (job.step_work / SPARSE_MARGIN - empty) / an_entry
 
 
+def merges(job: Job, row_size: float) -> bool:
+    """Tell whether a fit's steps repay merging the columns that only one row has."""
+    return job.n_outputs > 1 or row_size > MERGING_ROW_SIZE
+
+
 def automatic_space(job: Job, row_size: float, n_fits: int = 1) -> Space:
     """Return where this many fits cost least, with the making of a basis included.
 
@@ -240,6 +251,18 @@ def automatic_space(job: Job, row_size: float, n_fits: int = 1) -> Space:
     n_steps = n_fits * min(MOST_STEPS, n_steps)
     saved = n_steps * (job.step_work - job.as_dense(n).step_work)
     return Space.ROW_BASIS if saved > setup else Space.FEATURES
+
+
+def first_shortlist(job: Job) -> int:
+    """Return how many columns an L1 descent begins with, if it `shortlists`."""
+    if job.n_outputs == 1:
+        return LISTED_ALONE
+    return max(SHORTEST_LIST, LISTED_WEIGHTS // job.n_outputs)
+
+
+def shortlists(job: Job) -> bool:
+    """Tell whether an L1 descent is faster on a copy of the likeliest columns."""
+    return job.is_in_memory and job.n_features > COLUMNS_A_LISTED * first_shortlist(job)
 
 
 def uninterrupted_steps(job: Job, space: Space) -> int:

@@ -26,6 +26,7 @@ from .rules.automatic import Automatic
 from .rules.certain import Certain
 from .rules.fixed_rate import FixedRate
 from .rules.l1.proximal_newton import Estimates, ProximalNewton
+from .rules.l1.shortlisting import Shortlisting
 from .rules.quasi_newton import QuasiNewton
 from .rules.retracing import Retracing
 from .rules.streaming import Streaming
@@ -183,7 +184,7 @@ class Relay:
         start: np.ndarray,
         tol: float,
         is_alike: bool = False,
-    ) -> Automatic:
+    ) -> Automatic | Shortlisting:
         """``start`` is in `coordinates`. If the last penalty was alike, say so."""
         if reduced := self._reduced:
             whole = objective.data
@@ -198,7 +199,10 @@ class Relay:
             self._hessian.hand_over(is_alike)
         to_weights = reduced.to_weights if reduced and self.rows is None else np.asarray
         if isinstance(self._hessian, Estimates):
-            return ProximalNewton(objective, start, tol, self._hessian, to_weights)
+            kind = (
+                Shortlisting if plan.shortlists(objective.data.job) else ProximalNewton
+            )
+            return kind(objective, start, tol, self._hessian, to_weights)
         return QuasiNewton(objective, start, tol, self._hessian, to_weights)
 
 

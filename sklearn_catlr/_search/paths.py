@@ -13,7 +13,8 @@ from .._engine.solve import Relay, automatic_rule, reduced_for
 from .fits import Candidate, Fitted, Setting, Task
 from .folds import Fold
 
-FOLDS_A_LANE = 10  # of a grid, whose lanes hold all their results until they end
+# A grid's lanes hold all their results until they end.
+FOLDS_A_LANE, WEIGHTS_A_LANE = 10, 10_000_000
 FARTHEST_BACK, FARTHEST_AHEAD = -2, 1  # along a path, in lengths of its last stride
 TIGHT_TOL = 1e-6  # so near its optimum, a fit no longer depends on its Hessian
 MOSTLY_L1, TALL_ROWS = 0.5, 10  # an l1_ratio, and the rows for each column
@@ -130,5 +131,7 @@ def path_tasks(
 
     for (_, l1_ratio), path in paths.items():
         rows = reduced_rows(setting, path[-1].alpha, l1_ratio, len(path))
-        for folds in fold_shares(setting, FOLDS_A_LANE):
+        n_weights = len(path) * setting.whole.weighted.number * setting.X.shape[1]
+        most = min(max(1, WEIGHTS_A_LANE // n_weights), FOLDS_A_LANE)
+        for folds in fold_shares(setting, most):
             yield partial(follow, path, folds, rows)

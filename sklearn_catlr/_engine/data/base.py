@@ -81,7 +81,7 @@ def _second_moment_times(v: np.ndarray, dtype: type, rows: Rows) -> Sums:
 def _confusion(curvature: Curvature, stride: int, rows: Rows) -> Sums:
     rows, _ = rows.every(stride)
     xp = rows.X.device
-    A = xp.at_least(curvature.probabilities(rows.X), LEAST_CONFUSION)
+    A = xp.at_least(curvature.probabilities(rows), LEAST_CONFUSION)
     A *= xp.sqrt(xp.cast(rows.share, xp.dtype_of(A)))
     return (A @ A.T,)
 

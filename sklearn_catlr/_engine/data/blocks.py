@@ -93,6 +93,11 @@ class Block:
     def part(self, start: int, stop: int) -> Block:
         return Block(self.X[start:stop])
 
+    def on_columns(self, columns: np.ndarray) -> Block:
+        """Return a copy of these columns."""
+        X = self.X
+        return Block(X.take(columns, axis=1) if X.flags.c_contiguous else X[:, columns])
+
     @cached_property
     def _parts(self) -> dict[tuple[int, int], Block]:
         return {}
@@ -193,6 +198,9 @@ class SparseBlock(Block):
         )
         arrays = X.data[stored], X.indices[stored], pointers - pointers[0]
         return SparseBlock(_view(sparse.csr_array, shape, *arrays))
+
+    def on_columns(self, columns: np.ndarray) -> Block:
+        return as_block(self.X[:, columns])
 
     @cached_property
     def _columns(self) -> sparse.csc_array:

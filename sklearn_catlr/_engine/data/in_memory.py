@@ -13,6 +13,10 @@ from .blocks import Rows, SparseBlock
 UNEVEN_SPREAD = 0.5  # of the rows' lengths, as a share of their mean
 
 
+def _column_sums(rows: Rows) -> Sums:
+    return (rows.X.astype(np.float64).sums(rows.share),)
+
+
 class InMemory(Data):
     def __init__(self, job: plan.Job, rows: Rows) -> None:
         super().__init__(job, rows.y, rows.share)
@@ -54,6 +58,13 @@ class InMemory(Data):
             return add_up(map(term, blocks))
 
         return add_up(self._map(on_shard, self._shards(block_rows)))
+
+    def column_sums(self, weights: np.ndarray) -> np.ndarray:
+        """Return each column's sum in float64, under each row of ``weights``."""
+        job = self.job._replace(n_outputs=len(weights))
+        weighted = InMemory(job, self.rows._replace(share=weights))
+        with weighted.running():
+            return weighted._sum(_column_sums, plan.block_rows(job, 8))[0]
 
     def in_float32(self) -> Data:
         if self.dtype == np.float32 or not plan.copies_to_float32(self.job):

@@ -21,6 +21,7 @@ CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only cost
 FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
 ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
+ERROR_DAMPING, WORST_LAG = 10, 2  # on the damping; the lag at which it adds most
 NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
 LEAST_FLOAT32_SQUARES, LEAST_FLOAT32_VARIANCE = 1e-32, 1e-3  # the second, as a share
 
@@ -33,9 +34,10 @@ class Curvature(NamedTuple):
     clusters: np.ndarray | None  # (clusters, outputs) of 0 and 1
     damping: float  # added to every row
     dtype: type  # of the logits
+    damps_errors: bool = False  # whether rows that are wrong get more, in NumPy only
 
-    def probabilities(self, X: Block) -> Array:
-        xp = X.device
+    def probabilities(self, rows: Rows) -> Array:
+        X, xp = rows.X, rows.X.device
         if not self.weights.any():
             shape = len(self.weights), X.X.shape[0]
             return xp.filled(shape, 1 / self.link.n_classes, self.dtype)
@@ -46,13 +48,21 @@ class Curvature(NamedTuple):
         # A logarithmic barrier's curvature, which lets a wide margin change by more.
         if len(self.weights) == 1:
             return xp.minimum(p, 1 - p) + damping / (1 + Z**2)
-        n_rivals = len(self.weights) - 1
-        p += damping / n_rivals**0.5 / (1 + (xp.max(Z, axis=0) - Z) ** 2)
+        n_rivals, lags = len(self.weights) - 1, xp.max(Z, axis=0) - Z
+        p += damping / n_rivals**0.5 / (1 + lags**2)
+        if self.damps_errors:  # so that a rare word mends a row by about its lag
+            true = rows.y[0], np.arange(Z.shape[1])
+            lag = lags[true]
+            p[true] += ERROR_DAMPING * damping * lag / (WORST_LAG**2 + lag**2)
         return p / xp.sum(p, axis=0)  # or a cluster's probability could pass 1
 
     def of(self, rows: Rows) -> Array:
         """Return each group's curvature at each row."""
-        xp, p = rows.X.device, with_clusters(self.probabilities(rows.X), self.clusters)
+        return self.at(with_clusters(self.probabilities(rows), self.clusters), rows)
+
+    def at(self, p: Array, rows: Rows) -> Array:
+        """Return the same, given each group's probability."""
+        xp = rows.X.device
         s = xp.at_least(p * (1 - p), NEGLIGIBLE_CURVATURE)
         s *= xp.cast(rows.share, xp.dtype_of(s))
         return s
@@ -195,7 +205,7 @@ def joint_moments(
     """
     xp = rows.X.device
     rows, stride = rows.every(sampling.stride)
-    p = xp.at_least(curvature.probabilities(rows.X), NEGLIGIBLE_CURVATURE**0.5)
+    p = xp.at_least(curvature.probabilities(rows), NEGLIGIBLE_CURVATURE**0.5)
     others = _others(p)
     by_row = xp.sum(p * others, axis=0)
     picked, drawn = _draw(rows.share * by_row, stride * sampling.fraction, rows.X)

@@ -1,4 +1,4 @@
-"""The exact Hessian of two classes on sparse rows, which is never multiplied out."""
+"""The exact Hessian on sparse rows, which is never multiplied out."""
 
 import numpy as np
 
@@ -9,9 +9,14 @@ from ..objective import Objective
 from .preconditioner import Spread
 from .quadratic import LEAST_CURVATURE
 
+LEAST_RIVALS = 1e-12  # of the probability: with less, their mean logit is rounding
+
 
 class ByColumn:
-    """``X.T @ diag(by_row) @ X``, with each column measured from its mean."""
+    """For each class, ``X.T @ diag(by_row) @ X``, with columns measured from means.
+
+    A class's logit curves the loss by how far it moves from its rivals' mean.
+    """
 
     def __init__(
         self, objective: Objective, weights: np.ndarray, damping: float
@@ -19,20 +24,36 @@ class ByColumn:
         data = objective.data
         assert isinstance(data, InMemory)
         assert isinstance(data.rows.X, SparseBlock)
-        curvature = Curvature(objective.link, weights, None, damping, objective.dtype)
-        self._X, (self.by_row,) = data.rows.X.by_column, curvature.of(data.rows)
-        self._is_centred = objective.fit_intercept
-        spread = Spread.of(data.diagonal_moments(curvature), 0, self._is_centred)
-        (self.mass,), (self.means,), (variation,) = spread
-        self.diagonal = variation + objective.penalty.curvature + LEAST_CURVATURE
+        curvature = Curvature(
+            objective.link, weights, None, damping, objective.dtype, damps_errors=True
+        )
+        self._X, self.is_centred = data.rows.X.by_column, objective.fit_intercept
+        self.chances = curvature.probabilities(data.rows)
+        self.by_row = curvature.at(self.chances, data.rows)
+        spread = Spread.of(data.diagonal_moments(curvature), 0, self.is_centred)
+        self.mass, self.means, self.diagonal = spread
+        self.diagonal += objective.penalty.curvature + LEAST_CURVATURE
 
-    @property
-    def arrays(self) -> tuple[np.ndarray, ...]:
-        """All of it, as `sweep_columns` takes it."""
-        X = self._X
-        return X.data, X.indices, X.indptr, self.by_row, self.means, self.diagonal
+    def arrays(self, c: int) -> tuple[np.ndarray, ...]:
+        """Return one class's part, as `sweep_columns` takes it."""
+        X, own = self._X, (self.by_row[c], self.means[c], self.diagonal[c])
+        return X.data, X.indices, X.indptr, *own
+
+    def mean(self, logits: np.ndarray) -> np.ndarray:
+        """Return each row's, by the classes' probabilities."""
+        return np.einsum("ci,ci->i", self.chances, logits)
+
+    def rivals(self, c: int, own: np.ndarray, mean: np.ndarray) -> np.ndarray | float:
+        """Return the other classes' mean logit, given one's own and that of all."""
+        if len(self.chances) == 1:
+            return 0.0
+        p = self.chances[c]
+        return (mean - p * own) / np.maximum(1 - p, LEAST_RIVALS)
 
     def along(self, logits: np.ndarray) -> float:
         """Return the loss's curvature along a step that adds these to the logits."""
-        centred = logits - self._is_centred * (self.by_row @ logits) / self.mass
-        return self.by_row @ centred**2
+        mean = self.mean(logits)
+        return sum(
+            self.by_row[c] @ (own * (own - self.rivals(c, own, mean)))
+            for c, own in enumerate(logits)
+        )

@@ -60,10 +60,17 @@ class WorkingSet:
 
     def __init__(self, objective: Objective) -> None:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
-        self._first_width = min(first_width(job), job.n_features)
         self._float32, self._is_shared = not job.is_small, False
         self._rent = working_rent(job)
         self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
+        self.move_to(objective)
+
+    def move_to(self, objective: Objective) -> None:
+        """Take up these columns, on the rung that has been reached."""
+        job = objective.data.job
+        vars(self).pop("quadratic", None)
+        self.schedule.is_stale = True
+        self._first_width = min(first_width(job), job.n_features)
         self.means = np.zeros((job.n_outputs, job.n_features))
         self._is_dense = job.form is not Form.SPARSE
         if self._fit_intercept and self._is_dense:
@@ -84,6 +91,11 @@ class WorkingSet:
         """Free the quadratic, while another model is in use."""
         vars(self).pop("quadratic", None)
         self.schedule.discard()
+
+    def couple_classes(self, w: np.ndarray) -> None:
+        """Go straight to the exact matrix over all classes, if these weights fit it."""
+        if np.count_nonzero(w) + len(w) < widest_block(1, self._float32):
+            self.schedule.climb_to_top()
 
     def is_crowded(self, w: np.ndarray) -> bool:
         """Tell whether a class's weights leave the widest block no room to grow.
@@ -155,7 +167,12 @@ class WorkingSet:
         )
         rounded: np.ndarray = weights.astype(objective.logit_dtype)
         curvature = Curvature(
-            objective.link, rounded, None, schedule.damping, objective.dtype
+            objective.link,
+            rounded,
+            None,
+            schedule.damping,
+            objective.dtype,
+            damps_errors=not self._is_dense,
         )
         if schedule.method.classes is Classes.JOINT:
             chosen = _top(ranks.ravel(), size)

@@ -58,9 +58,17 @@ class Automatic(ABC):
     def _bound(self) -> float:
         """Return a limit on the gap that does not rest on the Hessian."""
 
+    def _is_direction_dear(self) -> bool:
+        """Tell whether choosing one takes as long as many passes."""
+        return False
+
     @property
     def position(self) -> np.ndarray:
         return self._point.weights
+
+    @property
+    def cost(self) -> float:
+        return self._point.cost
 
     @property
     def weights(self) -> np.ndarray:
@@ -115,7 +123,8 @@ class Automatic(ABC):
             elif self._direction is None:
                 self._propose()
             assert self._direction is not None
-            if found := line_search(self._objective, self._point, self._direction):
+            way = self._objective, self._point, self._direction
+            if found := line_search(*way, self._is_direction_dear()):
                 self._move(found)
                 return self._judge(found)
             if self._objective is not self._exact:

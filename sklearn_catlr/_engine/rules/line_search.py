@@ -12,7 +12,7 @@ FLOAT32_RESOLUTION, FLOAT32_ROUNDING = 1e-8, 1e-7
 ENOUGH_DESCENT = 1e-4  # of what the slope promises (Armijo's condition)
 LEAST_CUT, DEEPEST_CUT = 0.5, 0.1
 WILDEST_PROMISE = 100  # times the cost, which cannot fall below zero
-MAX_TRIALS = 40
+MAX_TRIALS, HALVINGS = 40, 4
 
 
 class Point(NamedTuple):
@@ -43,10 +43,31 @@ def noise_in(cost: float, dtype: type = np.float64) -> float:
     return RESOLUTION + SUM_ROUNDING * cost
 
 
+def _nearer_wall(
+    objective: Objective, start: Point, direction: np.ndarray, found: Found, wall: float
+) -> Found:
+    """Go on towards the length that was refused.
+
+    The sure row that bars the way has no curvature until it is reached, so the next
+    step would be cut by it again.
+    """
+    for _ in range(HALVINGS):
+        middle = np.sqrt(found.length * wall)
+        end = Point.at(objective, start.weights + middle * direction)
+        if end.cost < found.end.cost:
+            found = found._replace(length=middle, end=end)
+        else:
+            wall = middle
+    return found
+
+
 def line_search(
-    objective: Objective, start: Point, direction: np.ndarray
+    objective: Objective, start: Point, direction: np.ndarray, is_dear: bool = False
 ) -> Found | None:
-    """Backtrack from the full step; return its length and its end, if one descends."""
+    """Backtrack from the full step; return its length and its end, if one descends.
+
+    A direction that ``is_dear`` is worth a few more passes.
+    """
 
     def kinked(length: float) -> float:
         if objective.penalty.is_smooth:
@@ -60,7 +81,7 @@ def line_search(
     if not -np.inf < slope < 0:
         return None
     # Rows that are surely wrong have no curvature, and so may call for any length.
-    length = min(1.0, WILDEST_PROMISE * start.cost / -slope)
+    length = refused = min(1.0, WILDEST_PROMISE * start.cost / -slope)
     noise = noise_in(start.cost, objective.dtype)
     for trial in range(1, MAX_TRIALS + 1):
         end = Point.at(objective, start.weights + length * direction)
@@ -69,7 +90,11 @@ def line_search(
             end_slope = np.vdot(end.gradient, direction)
             rise = length * (smooth_slope + end_slope) / 2 + kinked(length)
         if rise <= ENOUGH_DESCENT * slope * length and end.cost <= start.cost + noise:
-            return Found(length, end, trial)
+            found = Found(length, end, trial)
+            if is_dear and length < refused and rise < -noise:
+                return _nearer_wall(objective, start, direction, found, refused)
+            return found
+        refused = length
         parabola = -slope * length / (2 * (rise - slope * length))
         length *= min(LEAST_CUT, max(DEEPEST_CUT, parabola))
         if objective.dtype == np.float32 and -slope * length < noise:

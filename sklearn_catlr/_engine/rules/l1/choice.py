@@ -87,8 +87,10 @@ def takes_sparse_columns(
 ) -> bool:
     """Tell whether so many columns stand in for others that no block would do."""
     job, penalty = objective.data.job, objective.penalty
-    if job.form is not Form.SPARSE or job.n_outputs > 1:
+    if job.form is not Form.SPARSE:
         return False
+    if job.n_outputs > 1:  # sweeps are dear, but go by a Hessian that is true and new
+        return schedule.was_crippled
     # Sweeps take the time of steps, so they only win where a block is worth many.
     if working_price(job, HEADS[-1]) <= DEAR_BLOCK_PRICE:
         return False

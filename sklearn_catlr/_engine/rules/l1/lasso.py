@@ -19,6 +19,7 @@ COORDINATE_WORK, FACTOR_WORK = 50, 0.02
 CACHED_BYTES, UNCACHED_WORK = 8e6, 3  # for each entry of a larger matrix
 STOPS_A_SWEEP = 2  # of a turn's price
 FEWEST_STOPS = 100
+NARROW_FACE = 700  # up to it a turn makes every stop, as sweeps would undo part of them
 N_ORDERS = 5
 
 
@@ -34,6 +35,8 @@ def _follow(
     face: Face, x: np.ndarray, slope: np.ndarray, is_kinked: np.ndarray, most_stops: int
 ) -> np.ndarray:
     """Take Newton's step. Where a coordinate reaches zero, hold it there and go on."""
+    if len(x) <= NARROW_FACE:
+        most_stops = len(x)
     step, held = -face.solve(slope), np.empty((min(most_stops, len(x)), len(x)))
     for n_held in range(len(held)):
         to_zero = np.where(is_kinked & (x * step < 0), -x / step, np.inf)

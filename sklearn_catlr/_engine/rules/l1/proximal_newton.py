@@ -6,6 +6,7 @@ import numpy as np
 
 from ...hessian.estimate import Hessian
 from ...hessian.working_set import WorkingSet
+from ...ladder import Classes
 from ...objective import Objective
 from ...optimize import Stop
 from ...penalty import ElasticNet
@@ -20,13 +21,28 @@ from .sparse_columns import SparseColumns
 
 
 class Estimates:
-    """Each model's Hessian, which one descent may pass on to the next."""
+    """Each model's Hessian, which one descent may pass on to the next.
+
+    Attributes
+    ----------
+    damping : float
+        The latest, which outlasts a change of model.
+    sweeps_crawl : bool
+        Whether `SparseColumns` has been found too slow.
+    """
 
     def __init__(self, objective: Objective) -> None:
         self.working = WorkingSet(objective)
         self.whole: Hessian | None = None  # until it is needed
+        self.damping, self.sweeps_crawl = 0.0, False
+
+    def move_to(self, objective: Objective) -> None:
+        """Go on with other columns of the same rows."""
+        self.working.move_to(objective)
+        self.whole = None
 
     def hand_over(self, is_alike: bool) -> None:
+        self.damping, self.sweeps_crawl = 0.0, False
         self.working.hand_over(is_alike)
         if self.whole:
             self.whole.hand_over(is_alike)
@@ -65,6 +81,10 @@ class ProximalNewton(Automatic):
         )
         if len(self._direction) > 1:
             self._shift(self.position[:, :-1], self._direction[:, :-1])
+
+    def _is_direction_dear(self) -> bool:
+        is_coupled = self._schedule.method.classes is Classes.JOINT
+        return is_coupled or isinstance(self._model, SparseColumns)
 
     def _shift(self, w: np.ndarray, step: np.ndarray) -> None:
         """Add to ``step`` the best move of all classes alike, which costs no loss.
@@ -105,6 +125,8 @@ class ProximalNewton(Automatic):
         self._tried.add(type(model))
         self._estimates.working.release()
         self._model, self._schedule, self._direction = model, model.schedule, None
+        if isinstance(model, SparseColumns):
+            self._schedule.damping = self._estimates.damping
 
     def _go_back(self) -> None:
         self._estimates.whole = None
@@ -113,6 +135,8 @@ class ProximalNewton(Automatic):
     def _try_another(self) -> None:
         objective, slopes, estimates = self._exact, self._slopes(), self._estimates
         untried = {AllWeights, SparseColumns} - self._tried
+        if estimates.sweeps_crawl:
+            untried.discard(SparseColumns)
         if AllWeights in untried and choice.takes_all_weights(
             objective, slopes, estimates.working
         ):
@@ -136,11 +160,16 @@ class ProximalNewton(Automatic):
     def _step(self) -> Stop | None:
         if isinstance(self._model, FewWeights):
             self._try_another()
+        elif isinstance(self._model, SparseColumns) and self._model.crawls:
+            self._estimates.sweeps_crawl = True
+            self._estimates.working.couple_classes(self.position[:, :-1])
+            self._go_back()
         elif self._is_lost():
             self._go_back()
         if not self._schedule.is_stale:
             self._schedule.is_stale = self._model.is_spent(self._slopes())
         stop = super()._step()
+        self._estimates.damping = self._schedule.damping
         if stop is Stop.STALLED and not isinstance(self._model, FewWeights):
             self._go_back()  # a dense block may yet find a way
             return None
