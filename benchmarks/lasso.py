@@ -4,13 +4,23 @@ import argparse
 import os
 import tempfile
 
+import numpy as np
+from generated import word_counts
 from peers import Task, contest
-from problems import PROBLEMS, clothing_embeddings, documents
+from problems import PROBLEMS, Problem, clothing_embeddings, documents
+from sklearn.feature_extraction.text import TfidfTransformer
 from sweep import fashion
 from timing import duration, header, peak_of, row
 
 PEER_LIMIT = 6  # times our own time
 USUAL_RATIOS = 1, 0.5
+
+
+def topics() -> Problem:
+    counts, y = word_counts(10_000, 200_000, 20, np.random.default_rng(0))
+    return TfidfTransformer().fit_transform(counts), y
+
+
 # Each problem, with its alphas and its l1_ratios.
 CASES = {
     "cats": (PROBLEMS["cats"], (0.1, 3), USUAL_RATIOS),
@@ -21,6 +31,7 @@ CASES = {
     "cats-ridged": (PROBLEMS["cats"], (1,), (0.1, 0.01)),
     "signs": (PROBLEMS["signs"], (1,), (0.1, 0.01)),
     "rare-words": (lambda: documents(10_000, 200_000, 40), (0.1, 0.01), (1,)),
+    "topics": (topics, (1,), USUAL_RATIOS),
 }
 
 

@@ -13,7 +13,8 @@ from sklearn.preprocessing import scale
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
-from sklearn_catlr._engine.ladder import Classes, first_rung, ladder_for
+from sklearn_catlr._engine.ladder import first_rung, ladder_for
+from sklearn_catlr._engine.methods import Classes
 from sklearn_catlr._engine.plan import Form, Job, Space
 
 

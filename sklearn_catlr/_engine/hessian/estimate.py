@@ -7,13 +7,12 @@ import numpy as np
 from ..data.blocks import ALL, Columns
 from ..data.moments import Curvature, Sampling, stride_for
 from ..ladder import (
-    Classes,
-    Method,
     first_rung,
     ladder_for,
     rent_for,
     with_sparse_factors,
 )
+from ..methods import Classes, Method
 from ..objective import Objective
 from ..plan import Form
 from .groups import FEWEST_CLASSES, class_clusters

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.blocks import ALL
 from ..data.moments import Curvature, Moments, Sampling, with_clusters
-from ..ladder import is_stacked
+from ..methods import is_stacked
 from ..objective import Objective
 from .factors import DenseBlock, SketchedBlock, Stack, invert
 from .sparse_factor import SparseFactor

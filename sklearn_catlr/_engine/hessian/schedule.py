@@ -4,7 +4,8 @@ import sys
 
 import numpy as np
 
-from ..ladder import SLOW_PASSES, SMALL_JOB_PRICE, Method, is_earned
+from ..ladder import SLOW_PASSES, SMALL_JOB_PRICE, is_earned
+from ..methods import Method
 
 CRIPPLED_STEP = 0.05  # a step cut this short calls for a new estimate
 DAMPING_A_GAP, MOST_DAMPING = 10, 0.1

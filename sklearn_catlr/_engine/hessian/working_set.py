@@ -4,14 +4,13 @@ import numpy as np
 
 from ..data.moments import Curvature, Sampling, stride_for
 from ..ladder import (
-    Classes,
-    Method,
     first_width,
     is_worth_sharing,
     widest_block,
     working_ladder,
     working_rent,
 )
+from ..methods import Classes, Method
 from ..objective import Objective
 from ..plan import Form
 from .preconditioner import LEAST_MASS, Spread

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...hessian.estimate import Hessian
 from ...hessian.working_set import WorkingSet
-from ...ladder import Classes
+from ...methods import Classes
 from ...objective import Objective
 from ...optimize import Stop
 from ...penalty import ElasticNet
