@@ -78,6 +78,25 @@ def test_a_shortlist_grows_until_no_other_column_is_pulled(
     assert (np.diff(model.loss_curve_) <= 0).all()
 
 
+def test_a_column_that_is_barely_pulled_joins_the_shortlist(lists):
+    y = np.arange(90) % 3
+    X = np.eye(90) * np.linspace(1, 1.01, 90)  # each slope begins near 2 / 3
+    model = GDLogisticRegression(alpha=0.66, l1_ratio=1, fit_intercept=False).fit(X, y)
+    assert lists()[1] == 11
+    assert model.coef_.any(axis=0).all()
+
+
+def test_slopes_outside_the_shortlist_ignore_offsets():
+    (X, y), weights = table(40, 30, 3), np.array([[1.0, 2], [0, 0], [-1, -1]])
+    offsets = np.r_[0, np.full(29, 100)]
+    problems = (
+        make_objective(each, y, 3, np.ones(40), 1, True) for each in (X, X + offsets)
+    )
+    assert_allclose(
+        *(p.on_columns(np.arange(1)).steepest_slopes(weights) for p in problems)
+    )
+
+
 def test_a_shortlist_for_two_classes(lists):
     X, y = counts(150, 600, 2)
     assert duality_gap(GDLogisticRegression(l1_ratio=0.5).fit(X, y), X, y) < 1e-6
