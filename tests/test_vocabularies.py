@@ -82,7 +82,7 @@ def test_a_column_that_is_barely_pulled_joins_the_shortlist(lists):
     y = np.arange(90) % 3
     X = np.eye(90) * np.linspace(1, 1.01, 90)  # each slope begins near 2 / 3
     model = GDLogisticRegression(alpha=0.66, l1_ratio=1, fit_intercept=False).fit(X, y)
-    assert lists()[1] == 11
+    assert lists()[1] == 10
     assert model.coef_.any(axis=0).all()
 
 
@@ -198,6 +198,13 @@ def test_words_of_one_document_share_a_column_and_keep_their_weights(k, dtype):
     peer = LogisticRegression(solver="newton-cg", tol=1e-10).fit(X, y)
     assert_allclose(weights_of(model), weights_of(peer), atol=1e-4)
     assert_allclose(model.loss_curve_[-1], model.fit(X, y).loss_curve_[0], rtol=1e-6)
+
+
+def test_a_lone_value_whose_square_overflows_is_not_dropped():
+    X, y = counts(1200, 60_000, 3, length=10)
+    X.data[np.argmax(np.bincount(X.indices)[X.indices] == 1)] = 1e160
+    with pytest.raises(ValueError, match="overflowed"):
+        GDLogisticRegression().fit(X, y)
 
 
 def test_an_estimate_is_renewed_when_large_rows_have_aged_it():

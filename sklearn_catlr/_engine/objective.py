@@ -57,7 +57,7 @@ class Objective:
         return replace(self, data=SomeColumns(self.data, columns))
 
     def steepest_slopes(self, weights: np.ndarray) -> np.ndarray:
-        """Of an objective `on_columns`, return the loss's along each of all of them."""
+        """After `on_columns`, return the loss's for every column, kept or not."""
         assert isinstance(self.data, SomeColumns)
         return self.data.steepest_slopes(self.link, weights, self.fit_intercept)
 

@@ -18,7 +18,7 @@ class LoneColumns:
 
     @classmethod
     def of(cls, X: sparse.csr_array) -> LoneColumns | None:
-        """Return it, if that leaves far fewer columns."""
+        """Return it, if that leaves far fewer columns and no length overflows."""
         d = X.shape[1]
         is_lone = np.bincount(X.indices, minlength=d) == 1
         n_shared = d - np.count_nonzero(is_lone)
@@ -29,7 +29,7 @@ class LoneColumns:
         _, groups = np.unique(rows, return_inverse=True)
         values = X.data[entries].astype(float)
         lengths = np.sqrt(np.bincount(groups, values**2))
-        if n_shared + len(lengths) > plan.USED_COLUMNS * d:
+        if n_shared + len(lengths) > plan.USED_COLUMNS * d or np.isinf(lengths).any():
             return None
         places, amounts = (~is_lone).cumsum(dtype=X.indices.dtype) - 1, np.ones(d)
         places[X.indices[entries]] = n_shared + groups

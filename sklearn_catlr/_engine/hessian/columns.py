@@ -28,8 +28,8 @@ class ByColumn:
             objective.link, weights, None, damping, objective.dtype, damps_errors=True
         )
         self._X, self.is_centred = data.rows.X.by_column, objective.fit_intercept
-        self.chances = curvature.probabilities(data.rows)
-        self.by_row = curvature.at(self.chances, data.rows)
+        self.probabilities = curvature.probabilities(data.rows)
+        self.by_row = curvature.at(self.probabilities, data.rows)
         spread = Spread.of(data.diagonal_moments(curvature), 0, self.is_centred)
         self.mass, self.means, self.diagonal = spread
         self.diagonal += objective.penalty.curvature + LEAST_CURVATURE
@@ -41,17 +41,17 @@ class ByColumn:
 
     def mean(self, logits: np.ndarray) -> np.ndarray:
         """Return each row's, by the classes' probabilities."""
-        return np.einsum("ci,ci->i", self.chances, logits)
+        return np.einsum("ci,ci->i", self.probabilities, logits)
 
-    def rivals(self, c: int, own: np.ndarray, mean: np.ndarray) -> np.ndarray | float:
+    def rivals(self, c: int, own: np.ndarray, mean: np.ndarray) -> np.ndarray:
         """Return the other classes' mean logit, given one's own and that of all."""
-        if len(self.chances) == 1:
-            return 0.0
-        p = self.chances[c]
+        p = self.probabilities[c]
         return (mean - p * own) / np.maximum(1 - p, LEAST_RIVALS)
 
     def along(self, logits: np.ndarray) -> float:
         """Return the loss's curvature along a step that adds these to the logits."""
+        if len(logits) == 1:
+            return self.by_row[0] @ logits[0] ** 2
         mean = self.mean(logits)
         return sum(
             self.by_row[c] @ (own * (own - self.rivals(c, own, mean)))

@@ -49,7 +49,8 @@ def _nearer_wall(
     """Go on towards the length that was refused.
 
     The sure row that bars the way has no curvature until it is reached, so the next
-    step would be cut by it again.
+    step would be cut by it again. These passes are no sign of a poor estimate, and so
+    are not counted.
     """
     for _ in range(HALVINGS):
         middle = np.sqrt(found.length * wall)

@@ -42,23 +42,28 @@ class ColumnDescent:
     def shuffled(self) -> Order:
         return [self._rng.permutation(columns) for columns in self._columns]
 
-    def sweep(self, order: Order) -> None:
+    def _sweep_class(self, c: int, columns: np.ndarray, lead: np.ndarray) -> None:
+        """Update the class's weights, and in place its logits' ``lead`` on the rest."""
         from ...compiled import sweep_columns
 
-        hessian, penalty = self._hessian, self._penalty
-        mean = hessian.mean(self._logits)
-        for c, columns in enumerate(order):
-            w, own = self.weights[c], self._logits[c]
+        hessian, penalty, w = self._hessian, self._penalty, self.weights[c]
+        settings = self._slope_less_ridge[c], penalty.curvature, penalty.threshold
+        sweep_columns(w, lead, columns, *settings, *hessian.arrays(c))
+        if hessian.is_centred:
+            shift = (self._gradient[c, -1] + hessian.by_row[c] @ lead) / hessian.mass[c]
+            w[-1] -= shift
+            lead -= shift
+
+    def sweep(self, order: Order) -> None:
+        if len(order) == 1:  # the other class's logit stays at zero
+            self._sweep_class(0, order[0], self._logits[0])
+            return
+        hessian, mean = self._hessian, self._hessian.mean(self._logits)
+        for c, (columns, own) in enumerate(zip(order, self._logits, strict=True)):
             rivals = hessian.rivals(c, own, mean)
-            lead = own - rivals
-            settings = self._slope_less_ridge[c], penalty.curvature, penalty.threshold
-            sweep_columns(w, lead, columns, *settings, *hessian.arrays(c))
-            if hessian.is_centred:
-                slope = self._gradient[c, -1] + hessian.by_row[c] @ lead
-                w[-1] -= slope / hessian.mass[c]
-                lead -= slope / hessian.mass[c]
+            self._sweep_class(c, columns, lead := own - rivals)
             moved = lead + rivals
-            mean += hessian.chances[c] * (moved - own)
+            mean += hessian.probabilities[c] * (moved - own)
             own[:] = moved
 
     def _gain_at(self, w: np.ndarray, b: np.ndarray, logits: np.ndarray) -> float:

@@ -11,7 +11,7 @@ from ...optimize import Stop
 from ...threads import hold_blas
 from .proximal_newton import Estimates, ProximalNewton
 
-NEARLY_PULLED = 0.8  # of the threshold: such a column may yet come into use
+LISTED_PULL = 0.8  # of the threshold: such a column may yet come into use
 SLOWED = 0.05  # of a round's gain: after a step that gains less, the others are checked
 MOST_COLUMNS = 0.7  # a longer list might as well be all of them
 
@@ -39,7 +39,7 @@ class Shortlisting:
         self._inside = start[:, np.append(self._columns, -1)]
         if not start.any():
             self._inside = self._listed.without_features()
-        self._least_cost, self._is_checking = np.inf, True
+        self._least_cost, self._gained, self._is_checking = np.inf, 0.0, True
 
     @property
     def position(self) -> np.ndarray:
@@ -72,7 +72,7 @@ class Shortlisting:
             kept = kept[self._inside[:, :-1].any(axis=0)]
         pulls[kept] = np.inf
         most = len(kept) + max(len(kept), plan.first_shortlist(self._whole.data.job))
-        width = int(np.clip(np.count_nonzero(pulls > NEARLY_PULLED), 1, most))
+        width = int(np.clip(np.count_nonzero(pulls > LISTED_PULL), 1, most))
         if width > MOST_COLUMNS * len(pulls):
             return np.arange(len(pulls))
         return np.sort(np.argpartition(-pulls, width - 1)[:width])
@@ -99,7 +99,8 @@ class Shortlisting:
         assert self._descent is not None
         costs, stop = self._descent.advance(1)
         cost, self._inside = costs.item(), self._descent.position
-        if stop is Stop.NOT_FINITE or self._listed is self._whole:
+        has_every_column = self._listed is self._whole
+        if stop is Stop.NOT_FINITE or has_every_column:
             return cost, stop
         gain = cost - self._descent.cost
         self._gained += gain
