@@ -13,7 +13,7 @@ from .blocks import Rows, SparseBlock
 UNEVEN_SPREAD = 0.5  # of the rows' lengths, as a share of their mean
 
 
-def _column_sums(rows: Rows) -> Sums:
+def _weighted_sums(rows: Rows) -> Sums:
     return (rows.X.astype(np.float64).sums(rows.share),)
 
 
@@ -64,7 +64,7 @@ class InMemory(Data):
         job = self.job._replace(n_outputs=len(weights))
         weighted = InMemory(job, self.rows._replace(share=weights))
         with weighted.running():
-            return weighted._sum(_column_sums, plan.block_rows(job, 8))[0]
+            return weighted._sum(_weighted_sums, plan.block_rows(job, 8))[0]
 
     def in_float32(self) -> Data:
         if self.dtype == np.float32 or not plan.copies_to_float32(self.job):

@@ -29,7 +29,7 @@ LEAST_VARIANCE = 1e-30  # of a column's squared mean
 Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def _top(ranks: np.ndarray, count: int) -> np.ndarray:
+def highest(ranks: np.ndarray, count: int) -> np.ndarray:
     """Return the places of the highest ranks along the last axis, in order."""
     return np.sort(np.argpartition(-ranks, count - 1)[..., :count])
 
@@ -174,9 +174,11 @@ class WorkingSet:
             damps_errors=not self._is_dense,
         )
         if schedule.method.classes is Classes.JOINT:
-            chosen = _top(ranks.ravel(), size)
+            chosen = highest(ranks.ravel(), size)
             return self._joint(objective, curvature, schedule.method, chosen)
-        return self._by_class(objective, curvature, schedule.method, _top(ranks, width))
+        return self._by_class(
+            objective, curvature, schedule.method, highest(ranks, width)
+        )
 
     def _joint(
         self,

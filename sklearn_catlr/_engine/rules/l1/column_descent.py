@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...hessian.columns import ByColumn
+from ...hessian.working_set import highest
 from ...penalty import Ridge
 from .slopes import Slopes
 
@@ -21,7 +22,7 @@ def _near(slopes: Slopes, threshold: float) -> np.ndarray:
     n_used = int(np.count_nonzero(slopes.point.weights))
     most = n_used + max(n_used, FIRST_WEIGHTS)
     if len(pulls) > 1 and len(near) > most:  # each class would sweep all common words
-        return np.sort(near[np.argpartition(-pulls.take(near), most)[:most]])
+        return near[highest(pulls.take(near), most)]
     return near
 
 

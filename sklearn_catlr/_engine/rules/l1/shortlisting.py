@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 
 from ... import plan
+from ...hessian.working_set import highest
 from ...objective import Objective
 from ...optimize import Stop
 from ...threads import hold_blas
@@ -37,7 +38,7 @@ class Shortlisting:
         self._columns = np.flatnonzero(is_used)
         self._listed = objective.on_columns(self._columns)
         self._inside = start[:, np.append(self._columns, -1)]
-        if not start.any():
+        if not self._inside.any():
             self._inside = self._listed.without_features()
         self._least_cost, self._gained, self._is_checking = np.inf, 0.0, True
 
@@ -75,7 +76,7 @@ class Shortlisting:
         width = int(np.clip(np.count_nonzero(pulls > LISTED_PULL), 1, most))
         if width > MOST_COLUMNS * len(pulls):
             return np.arange(len(pulls))
-        return np.sort(np.argpartition(-pulls, width - 1)[:width])
+        return highest(pulls, width)
 
     def _begin_round(self, columns: np.ndarray) -> None:
         self._threads.close()
