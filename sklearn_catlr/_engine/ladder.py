@@ -11,6 +11,7 @@ from .methods import (
     FLOAT32_PRODUCTS_A_READ,
     ROWS_A_DIRECTION,
     ROWS_A_JOINT_DIRECTION,
+    WIDEST_STACKED,
     Classes,
     Method,
     blocks,
@@ -24,6 +25,7 @@ HESSIAN_BYTES = 64e6
 SPARSE_FACTOR_BYTES = 128e6  # by a bound, which they seldom come near
 SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
 HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
+HEAD_A_COMMON = 1.5  # a table's first head also takes in the next commonest columns
 THIN_DENSITY = 0.05  # words and one-hot columns are under it, and pixels over
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
 FAR_CHEAPER = 0.25  # and this share of sparse factors', or it would only delay them
@@ -33,6 +35,7 @@ FREE_PRICE, PRICE_A_REDUNDANCY, HIGHEST_FIRST_PRICE = 2.5, 4, 25
 EXACT_PRICE = 6  # up to it, a small job has the best method at once
 SMALL_JOB_PRICE = 2
 UNCORRELATED, CORRELATED = 1.5, 3  # redundancies
+SAFE_PRICE, SURE_ROWS_A_COLUMN = 6, 20
 RENT, UNPROMISING_RENT = 0.5, 2  # of a rung's price, spent before climbing to it
 SPARSE_RENT = 1.2  # likewise, for sparse factors
 SLOW_PASSES = 40  # thin sparse rows take so many before a better rung is considered
@@ -45,6 +48,10 @@ EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
 JOINT_ROWS_GROWTH = 4
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
+
+
+def _treatments(job: Job) -> list[Classes]:
+    return [Classes.SHARED, Classes.OWN] if job.n_outputs > 1 else [Classes.OWN]
 
 
 def _methods(job: Job) -> list[Method]:
@@ -61,7 +68,7 @@ def _methods(job: Job) -> list[Method]:
         fitting = [int(HESSIAN_BYTES / (12 * d * count)) for count in (1, k)]
         ranks = {min(rank, most, limit) for rank in SKETCH_RANKS for limit in fitting}
         shapes = [(d, rank) for rank in sorted(ranks) if rank >= LEAST_RANK]
-    for classes in [Classes.SHARED, Classes.OWN] if k > 1 else [Classes.OWN]:
+    for classes in _treatments(job):
         methods += [blocks(job, classes, *shape) for shape in (*shapes, (d, None))]
     if job.form is Form.SPARSE and job.n_stored < THIN_DENSITY * n * d and d > HEADS[0]:
         # Each class curves along its own few rows, and a diagonal often does well.
@@ -71,11 +78,25 @@ def _methods(job: Job) -> list[Method]:
     return [*methods, joint(job, k * (d + 1), n, False)] if k > 1 else methods
 
 
+def _for_table(job: Job, methods: list[Method], n_common: int) -> list[Method]:
+    """Return the methods with a narrow head in place of the diagonal.
+
+    A table's numbers and common categories are correlated, and their block is cheap.
+    """
+    head = min(int(HEAD_A_COMMON * n_common), WIDEST_STACKED, job.n_features)
+    narrow = [blocks(job, classes, head, None) for classes in _treatments(job)]
+    return sorted([*narrow, *methods[1:]], key=lambda each: each.head > head)
+
+
 @lru_cache(maxsize=32)
-def ladder_for(job: Job) -> tuple[Method, ...]:
-    """Return the methods that are worth trying, the roughest first."""
+def ladder_for(job: Job, n_common: int = 0) -> tuple[Method, ...]:
+    """Return the methods that are worth trying, the roughest first.
+
+    ``n_common`` is the number of common columns, if the rows are a sparse table.
+    """
     rungs: list[Method] = []
-    diagonal, *others = _methods(job)
+    methods = _methods(job)
+    first, *others = _for_table(job, methods, n_common) if n_common else methods
     for method in reversed(others):
         is_cheaper = not rungs or method.price < CHEAPER * rungs[-1].price
         if method.nbytes <= HESSIAN_BYTES and is_cheaper:
@@ -83,7 +104,7 @@ def ladder_for(job: Job) -> tuple[Method, ...]:
     if job.is_small and rungs and rungs[0].price <= EXACT_PRICE:
         # At one price, so that weighted rows and repeated ones take the same steps.
         return (rungs[0]._replace(price=SMALL_JOB_PRICE),)
-    return diagonal, *reversed(rungs)
+    return first, *reversed(rungs)
 
 
 def with_sparse_factors(
@@ -183,12 +204,21 @@ def is_worth_sharing(job: Job) -> bool:
     return is_narrow and job.n_outputs == 1 and job.form is not Form.SPARSE
 
 
+def _is_safe_start(method: Method) -> bool:
+    """Tell whether it costs so little, and adds so little noise, that it cannot harm.
+
+    Columns that look uncorrelated may still add up to others, as one-hot ones do.
+    """
+    is_sure = method.rank is None and method.n_rows > SURE_ROWS_A_COLUMN * method.head
+    return is_sure and method.price <= SAFE_PRICE
+
+
 def first_rung(ladder: tuple[Method, ...], redundancy: float | None) -> int:
     """Return where to start. The more alike the columns are, the more a block helps."""
-    if (
-        redundancy is None or redundancy <= UNCORRELATED
-    ):  # a sample would only add noise
+    if redundancy is None:
         return 0
+    if redundancy <= UNCORRELATED:
+        return int(_is_safe_start(ladder[1]))
     budget, first = min(PRICE_A_REDUNDANCY * redundancy, HIGHEST_FIRST_PRICE), 0
     for rung, method in enumerate(ladder):
         if method.price <= (FREE_PRICE if ladder[first].is_newton else budget):

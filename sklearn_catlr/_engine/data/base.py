@@ -172,6 +172,10 @@ class Data(ABC):
         """Tell whether some have far more entries than most, as documents do."""
         return False
 
+    def n_common_columns(self) -> int:
+        """Return how many columns many rows have, if the rows are a sparse table."""
+        return 0
+
     def survives_float32(self) -> bool:
         """Tell whether rounding leaves every column's variation whole."""
         if self.job.form is plan.Form.SPARSE:  # its zeros rule out an offset

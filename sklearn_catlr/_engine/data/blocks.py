@@ -24,6 +24,7 @@ WIDE_ROW, GLIMPSED, PICKING_READS = 1000, 16, 30
 GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
 CAST_ENTRIES = 2**18  # float32 data is cast this many entries at a time
 SQUARED_ENTRIES = 2**16
+UNPACKED_ENTRIES = 2**21  # of sparse rows, as a dense copy to draw from
 
 
 def _with_rows(a: np.ndarray, X: np.ndarray | sparse.sparray) -> np.ndarray:
@@ -153,6 +154,10 @@ class Block:
             return self.X[np.ix_(rows, columns)]
         return _chosen(self.X, rows).take(columns, axis=1)
 
+    def for_many_draws(self, columns: Columns, width: int) -> tuple[Block, Columns]:
+        """Return a block, and columns of it, from which these are copied fastest."""
+        return self, columns
+
     def centred(
         self, rows: np.ndarray, columns: Columns, centre: np.ndarray, dtype: type
     ) -> np.ndarray:
@@ -235,6 +240,11 @@ class SparseBlock(Block):
     def dense_rows(self, rows: np.ndarray, columns: Columns) -> np.ndarray:
         chosen = self.X[rows]
         return (chosen if isinstance(columns, slice) else chosen[:, columns]).toarray()
+
+    def for_many_draws(self, columns: Columns, width: int) -> tuple[Block, Columns]:
+        if self.X.shape[0] * width > UNPACKED_ENTRIES:
+            return self, columns
+        return Block(self.X[:, columns].toarray()), ALL
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         return self._with_values(np.square(self.X.data, dtype=weights.dtype)).sums(

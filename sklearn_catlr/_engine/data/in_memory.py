@@ -11,6 +11,8 @@ from .base import Data, Sums, Term, add_up
 from .blocks import Rows, SparseBlock
 
 UNEVEN_SPREAD = 0.5  # of the rows' lengths, as a share of their mean
+COMMON, FULL = 0.02, 0.5  # shares of the rows. A table has some column that is full
+COUNTED_ROWS = 2000
 
 
 def _weighted_sums(rows: Rows) -> Sums:
@@ -77,6 +79,14 @@ class InMemory(Data):
             return False
         lengths = np.diff(self.rows.X.X.indptr)
         return lengths.std() > UNEVEN_SPREAD * lengths.mean()
+
+    def n_common_columns(self) -> int:
+        if not isinstance(self.rows.X, SparseBlock) or self.has_uneven_rows():
+            return 0
+        X = self.rows.X.X
+        counted = X[:: 1 + X.shape[0] // COUNTED_ROWS]
+        shares = np.bincount(counted.indices, minlength=1) / counted.shape[0]
+        return int(np.count_nonzero(shares > COMMON)) if shares.max() > FULL else 0
 
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         X = self.rows.X.X

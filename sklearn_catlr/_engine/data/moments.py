@@ -14,6 +14,7 @@ import numpy as np
 
 from ..._support.devices import Array, device_of
 from ..links import Link
+from ..threads import even_runs
 from .blocks import Block, Columns, Rows
 
 SAMPLING_LOGITS = 2**20  # rows are drawn within blocks that have this many logits
@@ -21,6 +22,7 @@ CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only cost
 FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
 ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
+JOINT_BAND = 512  # rows of a joint matrix to a product, so that it needs little memory
 ERROR_DAMPING, WORST_LAG = 10, 2  # on the damping; the lag at which it adds most
 NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which are slow
 LEAST_FLOAT32_SQUARES, LEAST_FLOAT32_VARIANCE = 1e-32, 1e-3  # the second, as a share
@@ -151,23 +153,32 @@ def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Mom
     s, d = curvature.of(rows), sampling.centre.shape[-1]
     probes = None if sampling.probes is None else xp.put(sampling.probes)
     k = s.shape[0]
-    pools = [slice(None)] if sampling.shared else [slice(g, g + 1) for g in range(k)]
+    has_own_rows = sampling.fraction < 1 and not sampling.shared
+    is_apart = has_own_rows or sampling.centre.ndim > 1
+    pools = [slice(g, g + 1) for g in range(k)] if is_apart else [slice(None)]
     mass, first = np.zeros(k), np.zeros((k, d))
     squares = np.zeros((k, 0 if probes is None else d))
     width = d if probes is None else probes.shape[1]
     sized = rows.X if width else None  # a diagonal would not repay the pass
-    second: np.ndarray = np.zeros((len(pools), d, width), sampling.dtype)
-    for number, (pool, pooled) in enumerate(zip(pools, second, strict=True)):
+    n_blocks = 1 if sampling.shared else k
+    second: np.ndarray = np.zeros((n_blocks, d, width), sampling.dtype)
+    X = rows.X
+    if len(pools) > 1 and sampling.centre.ndim == 1:
+        X, columns = X.for_many_draws(sampling.columns, d)
+        sampling = sampling._replace(columns=columns)
+    for number, pool in enumerate(pools):
         picked, weights = _draw(s[pool, :], stride * sampling.fraction, sized)
         weights = xp.cast(weights, sampling.dtype) * stride
         mass[pool] = xp.fetch(xp.sum(xp.cast(weights, float), axis=1))
-        for run, S in centred_rows(rows.X, picked, sampling.of_pool(number), d):
+        pooled = xp.sum(weights, axis=0, keepdims=True) if sampling.shared else weights
+        roots, blocks = xp.sqrt(pooled), second[pool] if width else ()
+        for run, S in centred_rows(X, picked, sampling.of_pool(number), d):
             first[pool] += xp.fetch(weights[:, run] @ S)
             if probes is not None:
                 squares[pool] += xp.fetch(weights[:, run] @ xp.square(S))
-            if width:
-                S *= xp.sqrt(xp.sum(weights[:, run], axis=0))[:, None]
-                pooled += xp.fetch(S.T @ (S if probes is None else S @ probes))
+            for g, block in enumerate(blocks):
+                T = S * roots[g, run][:, None]
+                block += xp.fetch(T.T @ (T if probes is None else T @ probes))
     return Moments(mass, first, squares, second)
 
 
@@ -219,17 +230,22 @@ def joint_moments(
     spans, size = list(starmap(slice, pairwise(edges))), edges[-1]
     ones = [len(sampling.centre)]  # the row of S for the intercept
     columns = np.concatenate([part for own in places for part in (own, ones)])
-    classes = np.arange(len(places)).repeat(sizes)
     hessian: np.ndarray = np.zeros((size, size), sampling.dtype)
+    blocks: list[np.ndarray] = [np.zeros((m, m), sampling.dtype) for m in sizes]
+    roots, bands = xp.sqrt(p * others), even_runs(size, 1 + size // JOINT_BAND)
     for run, S in centred_rows(rows.X, picked, sampling, size):
         S = xp.concat((S.T, xp.filled((1, S.shape[0]), 1, sampling.dtype)))
         V = xp.pick(S, columns)
-        pulled = V * xp.pick(p[:, run], classes)
-        for c, span in enumerate(spans):
-            own = V[span, :] * xp.sqrt(p[c, run] * others[c, run])
-            earlier = slice(span.start)
-            hessian[span, span] += xp.fetch(own @ own.T)
-            hessian[span, earlier] -= xp.fetch(pulled[span, :] @ pulled[earlier, :].T)
-    for span in spans:
-        hessian[: span.start, span] = hessian[span, : span.start].T
+        for c, (span, block) in enumerate(zip(spans, blocks, strict=True)):
+            own = V[span, :] * roots[c, run]
+            block += xp.fetch(own @ own.T)
+            V[span, :] *= p[c, run]
+        for band in bands:
+            part, earlier = V[band, :], slice(band.start)
+            hessian[band, band] -= xp.fetch(part @ part.T)
+            hessian[band, earlier] -= xp.fetch(part @ V[earlier, :].T)
+    for band in bands:
+        hessian[: band.start, band] = hessian[band, : band.start].T
+    for span, block in zip(spans, blocks, strict=True):
+        hessian[span, span] = block
     return (hessian,)

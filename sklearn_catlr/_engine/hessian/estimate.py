@@ -72,7 +72,7 @@ class Hessian:
     """The latest estimate. Each gives the next its centre and its units."""
 
     def __init__(self, objective: Objective) -> None:
-        ladder = ladder_for(objective.data.job)
+        ladder = ladder_for(objective.data.job, objective.data.n_common_columns())
         with np.errstate(all="ignore"):
             redundancy = objective.data.redundancy() if len(ladder) > 1 else None
         rung, rent = first_rung(ladder, redundancy), rent_for(redundancy)

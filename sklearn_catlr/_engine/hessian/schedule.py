@@ -16,6 +16,7 @@ ROUGH_STEPS = 9  # and a rough one at least this long, as L-BFGS must first mend
 RELEARNING_STEPS = 4  # what it costs L-BFGS to lose its history
 OLD_AGE = 3  # times its price
 WORN_STEPS, WORN_PRICES = 30, 2  # after their sum, even a small gain may have aged it
+WORN_NEWTON_STEPS = 10  # in place of those steps, where L-BFGS has little to relearn
 BORROWED_PATIENCE, BORROWED_STEPS = 3, 4
 
 
@@ -110,7 +111,8 @@ class Schedule:
         method = self.method
         if method.is_sparse:  # rare columns age it, and hardly move the cost
             return self._gained > 0
-        if self._age >= WORN_STEPS + WORN_PRICES * method.price:
+        worn_steps = WORN_NEWTON_STEPS if self.is_newton else WORN_STEPS
+        if self._age >= worn_steps + WORN_PRICES * method.price:
             return True  # as do rows that are far larger than the rest
         is_diagonal = not method.head or method.rank == 0
         return self._gained > (DIAGONAL_GAIN if is_diagonal else OUTDATING_GAIN) * cost
