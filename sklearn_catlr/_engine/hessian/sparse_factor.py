@@ -16,6 +16,7 @@ from ..objective import Objective
 from ..threads import even_runs
 
 DENSE_WIDTHS = (2400, 1200, 600, 300, 150)  # to try, for the common columns
+HOPELESS_ENTRIES = 5e7
 COPIED_ENTRIES = 2**20  # of X, at a time
 JITTER = 1e-12  # of the diagonal: rounding must not make any pivot negative
 
@@ -61,6 +62,8 @@ class Elimination:
             if (n_entries := self._most_entries(width)) > self.n_entries:
                 break
             self.n_entries = n_entries
+            if n_entries > HOPELESS_ENTRIES:  # as for text, whose words are all linked
+                break
 
     def _most_entries(self, width: int) -> float:
         """Take so many columns as dense, and each linked set of the others as well."""

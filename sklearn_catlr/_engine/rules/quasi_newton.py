@@ -13,6 +13,7 @@ from .line_search import Found
 
 # Far from the optimum, Newton's steps on this loss fall short each time.
 SHORTFALL, STRETCH = 0.1, 1.5
+DEAR_PRICE = 10
 
 
 class QuasiNewton(Automatic):
@@ -59,6 +60,10 @@ class QuasiNewton(Automatic):
         self._point = end
         self._aim(solved)
         self._hessian.look_for_sparsity(self._exact)
+
+    def _is_direction_dear(self) -> bool:
+        """A step that is cut very short is followed by a new estimate."""
+        return self._schedule.is_newton and self._schedule.method.price > DEAR_PRICE
 
     def _bound(self) -> float:
         squared_slope = self._hessian.squared_slope(self._point.gradient)
