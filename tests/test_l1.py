@@ -158,8 +158,9 @@ def test_classes_are_coupled_before_their_own_blocks_have_crawled_for_long():
 
 def test_the_working_set_closes_in_on_the_weights_that_are_not_zero():
     X, y = load_digits(return_X_y=True)
+    model = GDLogisticRegression(alpha=10, l1_ratio=1, warm_start=True).fit(X, y)
     with patch.object(working_set, "Quadratic", wraps=working_set.Quadratic) as made:
-        model = GDLogisticRegression(alpha=10, l1_ratio=1).fit(X, y)
+        model.fit(X, y)  # which makes a set at the optimum
     _, last_diagonal = made.call_args.args
     assert last_diagonal.size < 1.15 * np.count_nonzero(weights_of(model))
 

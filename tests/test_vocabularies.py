@@ -153,7 +153,7 @@ def test_sweeps_over_several_classes_reach_the_optimum_by_themselves(intercept):
         patch.object(plan, "prefers_dense", lambda job: False),
         patch.object(choice, "takes_sparse_columns", lambda *_: True),
         patch.object(choice, "takes_all_weights", lambda *_: False),
-        patch.object(sparse_columns, "ROUNDS_OF_CLASSES", (1, 99)),
+        patch.object(sparse_columns, "MOST_ROUNDS", 99),
     ):
         model.fit(X, y)
     assert duality_gap(model, X, y) < 1e-5

@@ -45,6 +45,7 @@ JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
 # Working sets.
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
 EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
+BARGAIN_PRICE, JOINT_BARGAIN_PRICE = 12, 20
 JOINT_ROWS_GROWTH = 4
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
@@ -168,7 +169,11 @@ def working_ladder(
     if job.is_small and rungs[-1].price <= highest_price:
         return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)
     share = job.step_work / (job.step_work + solving_work)
-    return tuple(each._replace(price=1 + share * (each.price - 1)) for each in rungs)
+    rungs = [each._replace(price=1 + share * (each.price - 1)) for each in rungs]
+    # Such a price is less than the steps that any rougher method would add.
+    bargain = JOINT_BARGAIN_PRICE if is_joint else BARGAIN_PRICE
+    is_bargain = rungs[-1].is_newton and rungs[-1].price <= bargain
+    return (rungs[-1],) if is_bargain else tuple(rungs)
 
 
 def _joints(job: Job, size: int, float32: bool) -> list[Method]:

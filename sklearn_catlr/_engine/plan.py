@@ -290,7 +290,7 @@ def copies_to_float32(job: Job) -> bool:
 
 
 def descends_in_float32(job: Job) -> bool:
-    if job.is_packed:
+    if job.is_packed or job.is_small:
         return False
     is_cheap = (
         job.itemsize == 4 or job.n_outputs >= CAST_OUTPUTS or copies_to_float32(job)

@@ -28,6 +28,11 @@ NEGLIGIBLE_CURVATURE = 1e-30  # keeps float32 clear of subnormal numbers, which 
 LEAST_FLOAT32_SQUARES, LEAST_FLOAT32_VARIANCE = 1e-32, 1e-3  # the second, as a share
 
 
+def _error_damping(lag: np.ndarray) -> np.ndarray:
+    """Return what a wrong row gets, so that a rare word mends it by about its lag."""
+    return ERROR_DAMPING * lag / (WORST_LAG**2 + lag**2)
+
+
 class Curvature(NamedTuple):
     """Where the curvature is measured. The groups are the classes, then clusters."""
 
@@ -49,13 +54,16 @@ class Curvature(NamedTuple):
             return p
         # A logarithmic barrier's curvature, which lets a wide margin change by more.
         if len(self.weights) == 1:
-            return xp.minimum(p, 1 - p) + damping / (1 + Z**2)
+            p = xp.minimum(p, 1 - p) + damping / (1 + Z**2)
+            if self.damps_errors:
+                p += damping * _error_damping((-self.link.margins(Z, rows.y)).clip(0))
+                p.clip(0, 0.5, out=p)
+            return p
         n_rivals, lags = len(self.weights) - 1, xp.max(Z, axis=0) - Z
         p += damping / n_rivals**0.5 / (1 + lags**2)
-        if self.damps_errors:  # so that a rare word mends a row by about its lag
+        if self.damps_errors:
             true = rows.y[0], np.arange(Z.shape[1])
-            lag = lags[true]
-            p[true] += ERROR_DAMPING * damping * lag / (WORST_LAG**2 + lag**2)
+            p[true] += damping * _error_damping(lags[true])
         return p / xp.sum(p, axis=0)  # or a cluster's probability could pass 1
 
     def of(self, rows: Rows) -> Array:

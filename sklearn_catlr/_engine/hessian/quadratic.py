@@ -93,7 +93,8 @@ class Face:
         # Woodbury's identity brings in the vectors.
         vectors = quadratic.vectors[free, : quadratic.rank].T
         self._solved = self._without_vectors(vectors)
-        self._core = np.linalg.pinv(np.diag(quadratic.signs) + vectors @ self._solved.T)
+        core = np.diag(quadratic.signs) + vectors @ self._solved.T
+        self._core = np.linalg.pinv(core) if quadratic.rank else core
 
     def _without_vectors(self, rows: np.ndarray) -> np.ndarray:
         solved = rows / self._diagonal

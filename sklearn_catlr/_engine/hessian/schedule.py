@@ -30,7 +30,7 @@ class Schedule:
         self._passes_on_rung, self._needs_damping = 0, False
         self.is_stale, self._is_borrowed = True, False
         self.n_passes = 0  # of the present descent
-        self.is_slow = self.was_crippled = False
+        self.is_slow, self.shortest_step = False, 1.0
 
     @property
     def method(self) -> Method:
@@ -72,7 +72,7 @@ class Schedule:
         """Begin another descent, on the rung that the last one reached."""
         self._age, self._gained, self._is_borrowed = 1, np.inf, True
         self.damping, self._passes_on_rung, self.n_passes = 0.0, 0, 0
-        self.is_stale, self.was_crippled = is_outdated, False
+        self.is_stale, self.shortest_step = is_outdated, 1.0
 
     def after_step(
         self, length: float, n_passes: int, cost: float, gap: float, steps_left: float
@@ -80,7 +80,7 @@ class Schedule:
         """Judge a step of this length, and settle what the next estimate will be."""
         self._age += 1
         self.n_passes += n_passes
-        self.was_crippled |= length < CRIPPLED_STEP
+        self.shortest_step = min(self.shortest_step, length)
         self.is_slow = min(self.n_passes, steps_left) > SLOW_PASSES
         # Rows that the model is sure of have no curvature, yet bar a long step. As in
         # an interior-point method, they get some, which fades with the gap.

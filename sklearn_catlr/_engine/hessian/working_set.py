@@ -43,10 +43,10 @@ def _margin(is_used: np.ndarray, pulls: np.ndarray) -> float:
 def _firm_up(hessian: np.ndarray, columns: np.ndarray, n_classes: int) -> None:
     """Give a little curvature to moving all classes alike, or it would be singular."""
     firmness = FIRMNESS * float(np.finfo(hessian.dtype).eps)
-    for column in np.flatnonzero(np.bincount(columns) == n_classes):
-        (own,) = np.nonzero(columns == column)
-        roots = np.sqrt(firmness / n_classes * hessian[own, own])
-        hessian[np.ix_(own, own)] += np.outer(roots, roots)
+    (full,) = np.nonzero(np.bincount(columns)[columns] == n_classes)
+    own = full.reshape(n_classes, -1)  # the classes' places, for each such column
+    roots = np.sqrt(firmness / n_classes * hessian[own, own])
+    hessian[own[:, None], own] += roots[:, None] * roots
 
 
 class WorkingSet:
@@ -91,8 +91,8 @@ class WorkingSet:
         vars(self).pop("quadratic", None)
         self.schedule.discard()
 
-    def couple_classes(self, w: np.ndarray) -> None:
-        """Go straight to the exact matrix over all classes, if these weights fit it."""
+    def make_exact(self, w: np.ndarray) -> None:
+        """Go straight to one matrix over all these weights, if they fit it."""
         if np.count_nonzero(w) + len(w) < widest_block(1, self._float32):
             self.schedule.climb_to_top()
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ...hessian.schedule import Schedule
+from ...hessian.schedule import CRIPPLED_STEP, Schedule
 from ...hessian.working_set import WorkingSet
 from ...ladder import HEADS, first_width, working_price
+from ...methods import Classes
 from ...objective import Objective
 from ...plan import Form, Job
 from .slopes import Slopes
@@ -12,13 +13,12 @@ from .slopes import Slopes
 # Prices are those of a working set's Hessian, in steps. Shares are of all the weights.
 DEAR_PRICE = 12
 DEAR_PRICE_TIMES_USED = 3
-DEAR_BLOCK_PRICE = 20  # of the widest head that sparse rows get
-PULLED_A_ROW = 3  # a lasso keeps at most one
 STRONG_LEAD, MANY_PULLED = 2, 0.15  # together, they foretell that many weights stay
 TELLING_LEAD_TIMES_USED = 0.08  # which foretells the same
 SPARSE_CLASSES_LEAD = 1  # the least, for several classes on sparse rows
 TYPICAL_WEIGHT = 0.25  # a guess, for where even the first step is dear
 CRAWLING_PASSES = 80  # as when no matrix over all classes fits in memory
+CUT_STEP = 0.5  # a shorter one shows that rare columns have overshot together
 
 # When to go back to the working set.
 FEW_PULLED = 0.04
@@ -82,22 +82,23 @@ def keeps_all_weights(
     return pulled > FEW_PULLED and n_unsettled < patience
 
 
-def takes_sparse_columns(
-    objective: Objective, slopes: Slopes, schedule: Schedule
-) -> bool:
-    """Tell whether so many columns stand in for others that no block would do."""
-    job, penalty = objective.data.job, objective.penalty
-    if job.form is not Form.SPARSE:
+def takes_sparse_columns(job: Job, w: np.ndarray, schedule: Schedule) -> bool:
+    """Tell whether columns stand in for others in ways that the blocks have missed.
+
+    Sweeps are dear, the more so for several classes, but their Hessian is true and new.
+    """
+    if job.form is not Form.SPARSE or not schedule.ladder:  # no step has been taken
         return False
-    if job.n_outputs > 1:  # sweeps are dear, but go by a Hessian that is true and new
-        return schedule.was_crippled
-    # Sweeps take the time of steps, so they only win where a block is worth many.
-    if working_price(job, HEADS[-1]) <= DEAR_BLOCK_PRICE:
+    method = schedule.method
+    if job.n_outputs > 1:
+        is_joint = method.classes is Classes.JOINT
+        return not is_joint and schedule.shortest_step < CRIPPLED_STEP
+    if method.is_newton or job.n_features <= HEADS[-1]:
         return False
-    if not schedule.ladder:  # no step has been taken
-        n_pulled = _pulled_share(slopes) * job.n_features
-        is_mostly_l1 = penalty.threshold > penalty.curvature
-        return is_mostly_l1 and n_pulled > PULLED_A_ROW * job.n_samples
-    n_used = int(np.count_nonzero(slopes.point.weights))
-    is_slow = schedule.method.head > HEADS[0] and n_used > HEADS[-1]
-    return is_slow or n_used > job.n_samples
+    is_slow = method.head > HEADS[0] and np.count_nonzero(w) > HEADS[-1]
+    return bool(is_slow or schedule.shortest_step < CUT_STEP)
+
+
+def leaves_crawling_sweeps(w: np.ndarray) -> bool:
+    """Tell whether blocks would be faster. For two classes, one must hold them all."""
+    return len(w) > 1 or bool(np.count_nonzero(w) <= HEADS[-1])

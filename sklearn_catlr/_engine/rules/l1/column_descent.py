@@ -10,8 +10,10 @@ from .slopes import Slopes
 NEARLY_PULLED = 0.9  # of the threshold: such a weight may leave zero within a step
 FIRST_WEIGHTS = 500
 SWEEPS_A_ROUND = 5
+FIRST_REPEATS = 3  # and each further leap is as many times longer
 
 type Order = list[np.ndarray]  # some columns for each class
+type Place = tuple[np.ndarray, np.ndarray, np.ndarray]  # weights, intercepts, logits
 
 
 def _near(slopes: Slopes, threshold: float) -> np.ndarray:
@@ -67,6 +69,9 @@ class ColumnDescent:
             mean += hessian.probabilities[c] * (moved - own)
             own[:] = moved
 
+    def _place(self) -> Place:
+        return self.weights.take(self._near), self.weights[:, -1].copy(), self._logits
+
     def _gain_at(self, w: np.ndarray, b: np.ndarray, logits: np.ndarray) -> float:
         start = self._start.take(self._near)
         step = w - start
@@ -76,8 +81,26 @@ class ColumnDescent:
         return -(sloped + curved / 2 + self._penalty.kinked_change(start, step))
 
     def gain(self) -> float:
-        w, b = self.weights.take(self._near), self.weights[:, -1]
-        return self._gain_at(w, b, self._logits)
+        return self._gain_at(*self._place())
+
+    def _leap(self, w: np.ndarray, b: np.ndarray, logits: np.ndarray) -> bool:
+        """Go there if that gains more; tell whether it did."""
+        if gains := self._gain_at(w, b, logits) > self.gain():
+            self.weights.put(self._near, w)
+            self.weights[:, -1], self._logits = b, logits
+        return bool(gains)
+
+    def _go_on(self, way: Place) -> None:
+        """Repeat a sweep's move ever more times, while that gains.
+
+        Between columns that are nearly twins, each sweep moves as little as the last,
+        until one of them reaches zero. Anderson's rule sees no end to that.
+        """
+        times = np.float64(FIRST_REPEATS)
+        while self._leap(
+            *(a + times * d for a, d in zip(self._place(), way, strict=True))
+        ):
+            times *= FIRST_REPEATS
 
     def hasten(self, order: Order) -> None:
         """Sweep a few times, and leap to where that is heading, by Anderson's rule."""
@@ -96,9 +119,8 @@ class ColumnDescent:
             return
         amounts = np.linalg.lstsq(products, np.ones(SWEEPS_A_ROUND))[0]
         amounts /= amounts.sum()
-        w, b, logits = amounts @ path[1:], amounts @ intercepts, first
         for amount, change in zip(amounts, changes, strict=True):
-            logits += amount * change
-        if self._gain_at(w, b, logits) > self.gain():
-            self.weights.put(self._near, w)
-            self.weights[:, -1], self._logits = b, logits
+            first += amount * change
+        if not self._leap(amounts @ path[1:], amounts @ intercepts, first):
+            w, b, logits = (each[-1] - each[-2] for each in (path, intercepts, changes))
+            self._go_on((w, b, logits))

@@ -143,7 +143,7 @@ class ProximalNewton(Automatic):
             estimates.whole = estimates.whole or Hessian(objective)
             self._change_to(AllWeights(objective, estimates.whole, slopes, self._tol))
         elif SparseColumns in untried and choice.takes_sparse_columns(
-            objective, slopes, self._schedule
+            objective.data.job, self.position[:, :-1], self._schedule
         ):
             # Its flat directions would take float32's rounding for slopes.
             self._go_on_in_float64()
@@ -158,11 +158,13 @@ class ProximalNewton(Automatic):
         )
 
     def _step(self) -> Stop | None:
+        crawls = isinstance(self._model, SparseColumns) and self._model.crawls
+        w = self.position[:, :-1]
         if isinstance(self._model, FewWeights):
             self._try_another()
-        elif isinstance(self._model, SparseColumns) and self._model.crawls:
+        elif crawls and choice.leaves_crawling_sweeps(w):
             self._estimates.sweeps_crawl = True
-            self._estimates.working.couple_classes(self.position[:, :-1])
+            self._estimates.working.make_exact(w)
             self._go_back()
         elif self._is_lost():
             self._go_back()

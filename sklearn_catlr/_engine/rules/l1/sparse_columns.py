@@ -14,7 +14,7 @@ from ..line_search import Point
 from .column_descent import ColumnDescent
 from .slopes import Slopes
 
-ROUNDS, ROUNDS_OF_CLASSES = (2, 16), (1, 6)  # the fewest and the most, in a step
+MOST_ROUNDS = 8  # in a step
 STILL_TO_GAIN = 0.2  # of what has been gained
 
 
@@ -24,7 +24,7 @@ class SparseColumns:
     Attributes
     ----------
     crawls : bool
-        Whether the classes are so bound up that a step has used all its sweeps.
+        Whether columns or classes are so bound up that a step has used all its sweeps.
     """
 
     def __init__(self, objective: Objective, tol: float) -> None:
@@ -47,21 +47,17 @@ class SparseColumns:
         self, slopes: Slopes, is_near: bool, is_thorough: bool
     ) -> tuple[np.ndarray, float]:
         descent = ColumnDescent(self._hessian, slopes, self._penalty)
-        has_classes = len(self._means) > 1
-        fewest, most = ROUNDS_OF_CLASSES if has_classes else ROUNDS
         descent.sweep(order := descent.shuffled())
         gain = descent.gain()
-        for count in range(1, most + 1):
+        for count in range(1, MOST_ROUNDS + 1):
             descent.hasten(order)
             descent.sweep(order := descent.shuffled())
             before, gain = gain, descent.gain()
             # A slow descent gains about as much again in as many rounds again.
-            is_done = not (gain - before) * count > STILL_TO_GAIN * gain
-            if count >= fewest and (is_done or is_near):
+            if is_near or not (gain - before) * count > STILL_TO_GAIN * gain:
                 break
-        step = descent.weights - slopes.point.weights
-        if has_classes:
-            self.crawls = count == most
+        step, self.crawls = descent.weights - slopes.point.weights, count == MOST_ROUNDS
+        if len(step) > 1:
             step[:, -1] -= step[:, -1].mean()
         return step, gain
 
