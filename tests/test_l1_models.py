@@ -151,6 +151,20 @@ def test_leaps_save_sweeps_on_columns_that_are_alike():
     assert 0 < sweep.call_count < 420  # 600 with none
 
 
+def test_a_weight_passes_quickly_between_columns_that_are_nearly_twins():
+    X, y = documents(300, 2000)
+    X = sparse.hstack((X, 1.001 * X), "csr")
+    with (
+        patch.object(plan, "prefers_dense", lambda job: False),
+        patch.object(choice, "takes_sparse_columns", lambda *_: True),
+        patch.object(choice, "leaves_crawling_sweeps", lambda w: False),
+    ):
+        model = GDLogisticRegression(alpha=0.5, l1_ratio=1).fit(X, y)
+    dearer, cheaper = np.abs(model.coef_).reshape(2, -1).sum(axis=1)
+    assert dearer < 0.01 * cheaper
+    assert model.n_iter_ < 15  # 35 with Anderson's leaps alone
+
+
 def test_a_step_of_any_length_is_cut_to_one_that_descends():
     X, y = table()
     problem = make_objective(X, y, 2, np.ones(len(y)), 1.0, True, l1_ratio=1)

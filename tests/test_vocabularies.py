@@ -19,7 +19,7 @@ from sklearn_catlr._engine import plan
 from sklearn_catlr._engine.data.blocks import Block, Rows
 from sklearn_catlr._engine.data.moments import Curvature
 from sklearn_catlr._engine.data.some_columns import SomeColumns
-from sklearn_catlr._engine.links import Softmax
+from sklearn_catlr._engine.links import Sigmoid, Softmax
 from sklearn_catlr._engine.rules.l1 import choice, sparse_columns
 from sklearn_catlr._engine.rules.line_search import Point, line_search
 from sklearn_catlr._engine.solve import make_objective, reduced_for
@@ -175,6 +175,21 @@ def test_a_row_that_is_surely_wrong_calls_for_a_step_of_about_its_lag():
     )
     true, other = 1 / by_row[1:, 0]
     assert 30 < true < 40 < 1000 < other
+
+
+def test_so_does_one_of_two_classes():
+    curvature = Curvature(Sigmoid(), np.array([[30.0, 0]]), None, 0.1, float, True)
+    rows = Rows(Block(np.ones((2, 1))), np.array([[0.0, 1]]), np.ones((1, 2)))
+    wrong, right = 1 / curvature.of(rows)[0]
+    assert 30 < wrong < 40 < 1000 < right
+
+
+def test_two_classes_take_to_sweeps_once_a_step_is_cut():
+    X, y = counts(2000, 8000, 2, length=60)
+    model = GDLogisticRegression(l1_ratio=1).fit(X, y)
+    errors = model.predict_proba(X)[:, 1] - y
+    assert np.abs(errors @ X).max() < 1.001
+    assert model.n_iter_ < 30  # 107 on the working set alone
 
 
 def test_a_dear_step_goes_nearly_to_the_row_that_bars_it():

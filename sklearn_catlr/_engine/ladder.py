@@ -46,6 +46,7 @@ JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
 EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
 BARGAIN_PRICE, JOINT_BARGAIN_PRICE = 12, 20
+LEAST_SOLVING_WORK = 1e6  # the Python of minimising even the smallest model
 JOINT_ROWS_GROWTH = 4
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
@@ -168,7 +169,7 @@ def working_ladder(
     highest_price = EXACT_JOINT_PRICE if is_joint else EXACT_PRICE
     if job.is_small and rungs[-1].price <= highest_price:
         return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)
-    share = job.step_work / (job.step_work + solving_work)
+    share = job.step_work / (job.step_work + max(solving_work, LEAST_SOLVING_WORK))
     rungs = [each._replace(price=1 + share * (each.price - 1)) for each in rungs]
     # Such a price is less than the steps that any rougher method would add.
     bargain = JOINT_BARGAIN_PRICE if is_joint else BARGAIN_PRICE
