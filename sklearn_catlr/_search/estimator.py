@@ -1,44 +1,36 @@
 """Cross-validated search over rates, step counts and penalties."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
-from numbers import Integral, Real
+from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.callback import CallbackSupportMixin, with_callbacks
-from sklearn.model_selection import BaseCrossValidator, ParameterGrid, check_cv
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-)
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifier import GDLogisticRegression
 from .._classifier.checks import (
-    check_features,
-    check_labels,
     check_weights,
-    require_finite_rows,
 )
-from .._classifier.classes import ClassWeight, encode, sorted_classes
+from .._classifier.classes import ClassWeight
 from .._classifier.predictions import LinearClassifier
-from .._engine.memo import Memo
-from .._support.arrays import MatrixLike, is_dask
+from .._support.arrays import MatrixLike
 from .._support.devices import fetched
 from .._support.dispatch import answering_device
 from .._support.guards import all_or_nothing
-from .fits import Setting
-from .folds import Fold, Given, Samples, make_folds
+from .grid import Grid
+from .preparing import Splits, prepare
 from .progress import SearchProgress
 from .results import Params, Results, check_edge, check_results, results_table
 from .scorers import (
     SOLE,
     Judge,
-    Metadata,
     Scoring,
     as_scorer,
+    chooser_of,
     is_several,
     route,
     router_for,
@@ -46,8 +38,6 @@ from .scorers import (
 )
 from .scoring import HeldOut, is_in_bulk
 from .trials import WALKED_LOSS, Trials
-
-type Splits = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
 
 LOG_LOSS = "neg_log_loss"
 
@@ -157,41 +147,18 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
 
-    def _grid(self) -> dict[str, list[object]]:
-        if isinstance(self.alphas, Integral):  # which scikit-learn takes for a count
-            raise TypeError(
-                f"alphas must be a list, got {self.alphas}. Leave it out, and the "
-                "search finds as many as it needs."
-            )
-        given = {
-            "learning_rate": self.learning_rates,
-            "num_iterations": self.num_iterations,
-            "alpha": self.alphas,
-            "l1_ratio": self.l1_ratios,
-        }
-        return {
-            name: [values] if np.isscalar(values) else list(values)
-            for name, values in given.items()
-            if values is not None
-        }
-
-    def _finds_alphas(self) -> bool:
-        grid = self._grid()
-        return "alpha" not in grid and grid.get("learning_rate", ["auto"]) == ["auto"]
+    def _grid(self) -> Grid:
+        return Grid(
+            learning_rate=self.learning_rates,
+            num_iterations=self.num_iterations,
+            alpha=self.alphas,
+            l1_ratio=self.l1_ratios,
+        )
 
     def _scoring(self) -> Scoring:
         if self.scoring is not None:
             return self.scoring
-        return LOG_LOSS if self._finds_alphas() else "accuracy"
-
-    def _chooser(self, names: Iterable[str]) -> str:
-        """Return the name of the score that picks the winner."""
-        names = list(names)
-        if self.refit is True or (isinstance(self.refit, str) and names == [SOLE]):
-            return names[0]
-        if isinstance(self.refit, str) and self.refit in names:
-            return self.refit
-        raise ValueError(f"refit must be True or one of {names}, got {self.refit!r}.")
+        return LOG_LOSS if self._grid().finds_alphas else "accuracy"
 
     def _candidate(self, params: Params) -> GDLogisticRegression:
         model = GDLogisticRegression(
@@ -218,39 +185,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         """Return where metadata goes: to the splitter, and to each scorer."""
         return router_for(self, self._scoring())
 
-    def _prepare(
-        self,
-        X: MatrixLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        for_splitter: Metadata,
-        needs_weights: bool,
-    ) -> tuple[Setting, Samples, Given]:
-        if is_dask(X):
-            raise TypeError(
-                "The search needs X in memory: pass a sample, X[:n].compute()."
-            )
-        rows = check_features(self, X, reset=True)
-        require_finite_rows(rows)
-        labels = check_labels(y, rows.shape)
-        weights, classes = (
-            check_weights(sample_weight, len(labels)),
-            sorted_classes(labels),
-        )
-        samples = Samples(classes, encode(labels, classes), weights, self.class_weight)
-        splitter = check_cv(self.cv, labels, classifier=True)
-        given = Given.of(X, y, rows, labels)
-        folds = make_folds(splitter.split(*given, **for_splitter), samples)
-        n_jobs = effective_n_jobs(self.n_jobs)
-        everything = np.arange(len(labels))
-        whole = Fold(len(folds), everything, everything[:0], samples)
-        setting = Setting(
-            rows, folds, whole, self.fit_intercept, n_jobs, needs_weights, Memo()
-        )
-        return setting, samples, given
-
     def _choose(self, results: Results, failure: Exception | None) -> None:
-        chooser = self._chooser(results.scores)
+        chooser = chooser_of(self.refit, results.scores)
         check_results(results, chooser, failure)
         means = results.scores[chooser].mean(axis=1)
         self.cv_results_ = results_table(results)
@@ -288,13 +224,13 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         -------
         self : GDLogisticRegressionCV
         """
-        grid = list(ParameterGrid(self._grid()))
+        grid = self._grid().points()
         if isinstance(sample_weight, Real):  # which a scorer would not take
             sample_weight = np.full(np.shape(y)[:1], sample_weight)
         metadata |= {"sample_weight": sample_weight, "groups": groups}
         judges, for_splitter = route(self, self._scoring(), "fit", metadata)
         # Bad parameters are refused before any work.
-        self._chooser(judges)
+        chooser_of(self.refit, judges)
         for params in grid:
             self._candidate(params)
         scorers = {name: judge.scorer for name, judge in judges.items()}
@@ -303,17 +239,17 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         needs_weights = not all(map(is_in_bulk, judges.values()))
         to_fit = sample_weight if wants_weights(self, "fit") else None
         to_score = sample_weight if wants_weights(self, "score") else None
-        setting, samples, given = self._prepare(
-            X, y, to_fit, for_splitter, needs_weights
+        setting, samples, given = prepare(
+            self, X, y, to_fit, for_splitter, needs_weights
         )
-        if walks := self._finds_alphas():
+        if walks := self._grid().finds_alphas:
             judges[WALKED_LOSS] = Judge(LOG_LOSS, as_scorer(self, LOG_LOSS), {})
         scored = samples._replace(weights=check_weights(to_score, len(samples.y)))
         held_out = HeldOut(setting.X, given, scored, judges)
         progress = SearchProgress(self, X, y)
         trials = Trials(setting, held_out, self._candidate, progress)
         if walks:
-            results = trials.try_walks(grid, self.tol, self._chooser)
+            results = trials.try_walks(grid, self.tol, self.refit)
         else:
             results = trials.try_grid(grid, self.tol)
 
@@ -357,7 +293,9 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
         if self.scoring is None:
             is_weighted = wants_weights(self, "score")
             return super().score(X, y, sample_weight if is_weighted else None)
-        judge = judges[self._chooser(judges)]
+        judge = judges[chooser_of(self.refit, judges)]
         model = self._winner()._answering_in_numpy()
         score = judge.scorer(model, X, fetched(y), **judge.metadata)
-        return score[self._chooser(score)] if isinstance(score, dict) else score
+        return (
+            score[chooser_of(self.refit, score)] if isinstance(score, dict) else score
+        )

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sklearn import get_config
@@ -46,6 +46,16 @@ def by_name(scoring: Scoring) -> dict[str, str | Scorer]:
         "scoring must be a scorer or its name, a list of names, or a dict of scorers "
         f"by name, got {scoring!r}."
     )
+
+
+def chooser_of(refit: bool | str, names: Iterable[str]) -> str:
+    """Return the name of the score that picks the winner."""
+    names = list(names)
+    if refit is True or (isinstance(refit, str) and names == [SOLE]):
+        return names[0]
+    if isinstance(refit, str) and refit in names:
+        return refit
+    raise ValueError(f"refit must be True or one of {names}, got {refit!r}.")
 
 
 def wants_weights(search: BaseEstimator, method: str) -> bool:

@@ -15,10 +15,9 @@ from .progress import SearchProgress
 from .results import Params, Results
 from .running import results_of
 from .scale import Scale, scales_of
+from .scorers import chooser_of
 from .scoring import HeldOut, Scores
 from .walk import Outcome, walk
-
-Chooser = Callable[[list[str]], str]  # of the scores' names, the one that counts
 
 WALKED_LOSS = " loss"  # the name under which a walk has its own score taken
 RANKING_TOL = 1e-3  # a fold that is solved further ranks the alphas no differently
@@ -83,18 +82,20 @@ class Trials:
         )
         return self._results(list(range(len(grid))))
 
-    def try_walks(self, grid: list[Params], tol: float, choose: Chooser) -> Results:
+    def try_walks(self, grid: list[Params], tol: float, refit: bool | str) -> Results:
         """Find alphas for each of these other parameters."""
         self._progress.begin(None)
         l1_ratios = [float(others.get("l1_ratio", 0)) for others in grid]
         scales = scales_of(self._setting, l1_ratios)
         for others, scale in zip(grid, scales, strict=True):
-            self._walk(others, scale, max(tol, RANKING_TOL), choose)
+            self._walk(others, scale, max(tol, RANKING_TOL), refit)
         alphas = np.array([model.alpha for model in self._models])
         # The strongest penalty comes first, and so wins a tie.
         return self._results(np.argsort(-alphas, kind="stable").tolist())
 
-    def _walk(self, others: Params, scale: Scale, tol: float, choose: Chooser) -> None:
+    def _walk(
+        self, others: Params, scale: Scale, tol: float, refit: bool | str
+    ) -> None:
         setting = self._setting
         least_alpha = scale.first_alpha / scale.stride**USUAL_STRIDES
         rows = reduced_rows(setting, least_alpha, scale.l1_ratio, USUAL_STRIDES)
@@ -106,7 +107,8 @@ class Trials:
             tasks: list[Task] = [partial(lane.fit, candidate) for lane in lanes]
             self._run(tasks, setting.n_jobs, len(tasks))
             loss = -self._by_fold(candidate.number, WALKED_LOSS).mean()
-            score = self._by_fold(candidate.number, choose(self._names())).mean()
+            chooser = chooser_of(refit, self._names())
+            score = self._by_fold(candidate.number, chooser).mean()
             return Outcome(loss, score, candidate.number not in self._unsound)
 
         walk(scale, outcome_at)

@@ -1,5 +1,7 @@
 """The smallest and fastest matrix that has the same optimum as ``X``."""
 
+from typing import Protocol
+
 import numpy as np
 from scipy import sparse
 
@@ -11,10 +13,19 @@ from .lone_columns import LoneColumns
 from .mostly_zeros import as_sparse
 from .packed import packed
 from .row_basis import RowBasis
+from .used_columns import UsedColumns
+
+
+class Change(Protocol):
+    """Of what the columns stand for, and so of what their weights do."""
+
+    def to_coordinates(self, weights: np.ndarray) -> np.ndarray: ...
+
+    def to_weights(self, coordinates: np.ndarray) -> np.ndarray: ...
 
 
 class Reduced:
-    """Rows lose offsets and needless columns, change their form, or get a basis.
+    """The rows after each change that pays, with the way back for their weights.
 
     It serves ``n_fits`` fits, whose ``alpha`` for a row is at least ``least_alpha``.
     That is None for a penalty that a change of basis would alter.
@@ -29,32 +40,18 @@ class Reduced:
         n_fits: int,
         memo: Memo | None,
     ) -> None:
-        self._n_features = job.n_features
-        self._columns: np.ndarray | None = None
-        self._lone: LoneColumns | None = None
-        self._basis: RowBasis | None = None
-        self._centring = Centring.of(job, X) if fit_intercept else None
-        self.job, self.X = job, self._centring.applied_to(X.X) if self._centring else X
+        self.job, self.X = job, X
+        self._changes: list[Change] = []
+        if fit_intercept and (centring := Centring.of(job, X)):
+            self._changes.append(centring)
+            self.X = centring.applied_to(X.X)
         if job.form is plan.Form.DENSE:
             self._drop_zeros()
         if self.job.form is plan.Form.SPARSE:
-            if self.job.n_stored <= plan.ENTRIES_A_COLUMN * self.job.n_features:
-                self._drop_empty_columns()
-                if least_alpha and plan.merges(job, self._row_size(least_alpha)):
-                    self._merge_lone_columns()
-            if plan.prefers_dense(self.job):
-                self.job = self.job.as_dense(self.job.n_features)
-                stored: sparse.csr_array = self.X.X
-                self.X = Block(stored.toarray())
-        if least_alpha is not None and self._repays_basis(least_alpha, n_fits):
-            self._basis = RowBasis.of(self.X.X, least_alpha, memo)
-        if self._basis:
-            self.job = job.as_dense(job.n_samples)._replace(
-                itemsize=8, fortran=True, is_uint8=False, in_row_basis=True
-            )
-            self.X = Block(self._basis.square)
-        elif in_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
-            self.job, self.X = self.job._replace(is_packed=True), in_bytes
+            self._drop_columns(least_alpha)
+            self._fill_in()
+        if least_alpha is None or not self._take_basis(least_alpha, n_fits, memo):
+            self._pack(n_fits)
 
     def _row_size(self, alpha: float) -> float:
         """Return a typical row's squared norm over ``alpha``."""
@@ -63,53 +60,66 @@ class Reduced:
         mean_square = np.square(entries, dtype=float).sum() / max(1, entries.size)
         return mean_square * job.n_stored / job.n_samples / alpha
 
-    def _repays_basis(self, alpha: float, n_fits: int) -> bool:
-        if self.job.n_samples > self.job.n_features:
-            return False
-        space = plan.automatic_space(self.job, self._row_size(alpha), n_fits)
-        return space is plan.Space.ROW_BASIS
+    def _take_sparse(self, X: sparse.csr_array) -> None:
+        self.X = as_block(X)
+        self.job = self.job._replace(
+            form=plan.Form.SPARSE,
+            n_features=X.shape[1],
+            n_stored=X.nnz,
+            fortran=False,
+            is_uint8=False,
+        )
 
     def _drop_zeros(self) -> None:
         X = as_sparse(self.X.X, plan.most_sparse_entries(self.job))
         if X is not None:
-            self.X = as_block(X)
-            self.job = self.job._replace(
-                form=plan.Form.SPARSE, n_stored=X.nnz, fortran=False, is_uint8=False
+            self._take_sparse(X)
+
+    def _narrow(self, change: UsedColumns | LoneColumns | None) -> None:
+        if change:
+            self._changes.append(change)
+            self._take_sparse(change.applied_to(self.X.X))
+
+    def _drop_columns(self, alpha: float | None) -> None:
+        if self.job.n_stored <= plan.ENTRIES_A_COLUMN * self.job.n_features:
+            self._narrow(UsedColumns.of(self.X.X))
+            if alpha and plan.merges(self.job, self._row_size(alpha)):
+                self._narrow(LoneColumns.of(self.X.X))
+
+    def _fill_in(self) -> None:
+        if plan.prefers_dense(self.job):
+            stored: sparse.csr_array = self.X.X
+            self.job, self.X = (
+                self.job.as_dense(stored.shape[1]),
+                Block(stored.toarray()),
             )
 
-    def _drop_empty_columns(self) -> None:
-        X: sparse.csr_array = self.X.X
-        used = np.zeros(X.shape[1], bool)
-        used[X.indices] = used[0] = True
-        if used.mean() < plan.USED_COLUMNS:
-            self._columns = np.flatnonzero(used)
-            renumbered = (np.cumsum(used, dtype=X.indices.dtype) - 1)[X.indices]
-            shape = X.shape[0], len(self._columns)
-            narrow = sparse.csr_array((X.data, renumbered, X.indptr), shape)
-            self.X = as_block(narrow)
-            self.job = self.job._replace(n_features=shape[1])
+    def _take_basis(self, alpha: float, n_fits: int, memo: Memo | None) -> bool:
+        """Go over to a basis of the rows if that pays; tell whether it did."""
+        job = self.job
+        if job.n_samples > job.n_features:
+            return False
+        space = plan.automatic_space(job, self._row_size(alpha), n_fits)
+        if space is not plan.Space.ROW_BASIS:
+            return False
+        if basis := RowBasis.of(self.X.X, alpha, memo):
+            self._changes.append(basis)
+            self.X = Block(basis.square)
+            self.job = job.as_dense(job.n_samples)._replace(
+                itemsize=8, fortran=True, is_uint8=False, in_row_basis=True
+            )
+        return basis is not None
 
-    def _merge_lone_columns(self) -> None:
-        self._lone = LoneColumns.of(self.X.X)
-        if self._lone:
-            X = self._lone.applied_to(self.X.X)
-            self.X = as_block(X)
-            self.job = self.job._replace(n_features=X.shape[1], n_stored=X.nnz)
+    def _pack(self, n_fits: int) -> None:
+        if in_bytes := packed(self.job, self.X.X, n_fits * plan.PASSES_A_FIT):
+            self.job, self.X = self.job._replace(is_packed=True), in_bytes
 
     def to_coordinates(self, weights: np.ndarray) -> np.ndarray:
-        if self._centring:
-            weights = self._centring.to_coordinates(weights)
-        if self._columns is not None:
-            weights = weights[:, np.append(self._columns, -1)]
-        if self._lone:
-            weights = self._lone.to_coordinates(weights)
-        return self._basis.to_coordinates(weights) if self._basis else weights
+        for change in self._changes:
+            weights = change.to_coordinates(weights)
+        return weights
 
     def to_weights(self, coordinates: np.ndarray) -> np.ndarray:
-        weights = self._basis.to_weights(coordinates) if self._basis else coordinates
-        if self._lone:
-            weights = self._lone.to_weights(weights)
-        if self._columns is not None:
-            narrow, weights = weights, np.zeros((len(weights), self._n_features + 1))
-            weights[:, np.append(self._columns, -1)] = narrow
-        return self._centring.to_weights(weights) if self._centring else weights
+        for change in reversed(self._changes):
+            coordinates = change.to_weights(coordinates)
+        return coordinates

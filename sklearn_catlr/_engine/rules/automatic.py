@@ -1,6 +1,6 @@
 """What the automatic rules share: a direction, a line search, and a verdict."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -11,6 +11,7 @@ from ..hessian.schedule import Schedule
 from ..objective import Objective
 from ..optimize import Stop
 from ..threads import hold_blas
+from .descent import Descent
 from .line_search import Found, Point, line_search, noise_in
 from .stopping import Stopping
 
@@ -18,15 +19,13 @@ FLOAT32_GRADIENT_REACH = 1e-4  # gradients see gaps this far under the cost's no
 FLOAT32_TOL = 1e-4  # float32 can confirm so loose a tolerance by itself
 
 
-class Automatic(ABC):
+class Automatic(Descent):
     """Steps of its own choosing, until the objective is within ``tol`` of its optimum.
 
     ``to_weights`` turns the objective's coordinates into the weights to report.
     """
 
-    steps_per_report = 1
     _direction: np.ndarray | None = None  # until one is needed
-    _least_cost = np.inf
     _estimated_gap: float  # what the latest direction promised
 
     def __init__(
@@ -87,16 +86,10 @@ class Automatic(ABC):
         self._threads.enter_context(objective.running())
         self._objective = objective
 
-    def advance(self, n_steps: int) -> tuple[np.ndarray, Stop | None]:
-        try:
-            if np.isnan(self._point.cost):
-                self._begin()
-            # Every step descends, also where float32's rounding of the cost hides it.
-            cost = self._least_cost = min(self._point.cost, self._least_cost)
-            stop = self._step()
-        except FloatingPointError:
-            cost, stop = np.nan, Stop.NOT_FINITE
-        return np.array([[cost]]), stop
+    def _descend(self) -> tuple[float, Stop | None]:
+        if np.isnan(self._point.cost):
+            self._begin()
+        return self._point.cost, self._step()
 
     def _begin(self) -> None:
         start, data = self.position, self._exact.data

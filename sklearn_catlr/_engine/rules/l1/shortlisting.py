@@ -10,6 +10,7 @@ from ...hessian.working_set import highest
 from ...objective import Objective
 from ...optimize import Stop
 from ...threads import hold_blas
+from ..descent import Descent
 from .proximal_newton import Estimates, ProximalNewton
 
 LISTED_PULL = 0.8  # of the threshold: such a column may yet come into use
@@ -17,10 +18,9 @@ SLOWED = 0.05  # of a round's gain: after a step that gains less, the others are
 MOST_COLUMNS = 0.7  # a longer list might as well be all of them
 
 
-class Shortlisting:
+class Shortlisting(Descent):
     """It arrives when its descent has, and no column outside the list is pulled in."""
 
-    steps_per_report = 1
     _descent: ProximalNewton | None = None  # until the first step
 
     def __init__(
@@ -40,7 +40,7 @@ class Shortlisting:
         self._inside = start[:, np.append(self._columns, -1)]
         if not self._inside.any():
             self._inside = self._listed.without_features()
-        self._least_cost, self._gained, self._is_checking = np.inf, 0.0, True
+        self._gained, self._is_checking = 0.0, True
 
     @property
     def position(self) -> np.ndarray:
@@ -94,7 +94,7 @@ class Shortlisting:
         self._threads.enter_context(self._descent.running())
         self._gained, self._is_checking = 0.0, True
 
-    def _step(self) -> tuple[float, Stop | None]:
+    def _descend(self) -> tuple[float, Stop | None]:
         if self._descent is None:
             self._begin_round(self._choose(self._pulls(), keeps_all=False))
         assert self._descent is not None
@@ -113,11 +113,3 @@ class Shortlisting:
                 return cost, None
             self._is_checking = False
         return cost, stop
-
-    def advance(self, n_steps: int) -> tuple[np.ndarray, Stop | None]:
-        try:
-            cost, stop = self._step()
-        except FloatingPointError:
-            cost, stop = np.nan, Stop.NOT_FINITE
-        self._least_cost = min(cost, self._least_cost)
-        return np.array([[self._least_cost]]), stop
