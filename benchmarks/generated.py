@@ -5,6 +5,7 @@ from numpy.random import Generator
 from problems import Problem
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import scale
 
 KINDS = (
     "plain",
@@ -65,6 +66,13 @@ def one_hot(n: int, d: int, rng: Generator, fields: int = 10) -> sparse.csr_arra
     columns = (values + levels * np.arange(fields, dtype="i4")).ravel()
     starts = np.arange(0, len(columns) + 1, fields, dtype="i4")
     return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(n, d))
+
+
+def mixed_table(n: int, k: int, rng: Generator) -> Problem:
+    """Standardised numbers that are correlated, small categories, and one of names."""
+    numbers = scale(correlated(n, 12, rng))
+    X = sparse.hstack((numbers, one_hot(n, 30, rng, 3), one_hot(n, n, rng, 1)), "csr")
+    return X, labels(X, k, rng)
 
 
 def _shape(kind: str, rng: Generator) -> tuple[int, int, int]:

@@ -4,8 +4,8 @@ import argparse
 import os
 import tempfile
 
-import numpy as np
 from generated import word_counts
+from numpy.random import default_rng
 from peers import Task, contest
 from problems import PROBLEMS, Problem, clothing_embeddings, documents
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -17,7 +17,7 @@ USUAL_RATIOS = 1, 0.5
 
 
 def topics() -> Problem:
-    counts, y = word_counts(10_000, 200_000, 20, np.random.default_rng(0))
+    counts, y = word_counts(10_000, 200_000, 20, default_rng(0))
     return TfidfTransformer().fit_transform(counts), y
 
 
@@ -31,6 +31,11 @@ CASES = {
     "cats-ridged": (PROBLEMS["cats"], (1,), (0.1, 0.01)),
     "signs": (PROBLEMS["signs"], (1,), (0.1, 0.01)),
     "rare-words": (lambda: documents(10_000, 200_000, 40), (0.1, 0.01), (1,)),
+    "counts": (
+        lambda: word_counts(10_000, 30_000, 2, default_rng(0)),
+        (1,),
+        USUAL_RATIOS,
+    ),
     "topics": (topics, (1,), USUAL_RATIOS),
 }
 

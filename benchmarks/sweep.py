@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from generated import clusters, generate, labels, word_counts
+from generated import clusters, generate, labels, mixed_table, word_counts
 from numpy.random import default_rng
 from peers import Task, contest
 from problems import (
@@ -59,6 +59,7 @@ NAMED: dict[str, Callable[[], Problem]] = {
     "1,000 small classes": lambda: clusters(5000, 32, 1000, default_rng(0)),
     "wide": lambda: tall(900, 2100),
     "short documents": lambda: documents(20_000, 500, 10),
+    "mixed table": lambda: mixed_table(10_000, 6, default_rng(0)),
     "-999999 for missing": with_codes_for_missing,
 }
 

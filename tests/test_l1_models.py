@@ -15,7 +15,8 @@ from sklearn.preprocessing import OneHotEncoder, normalize
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import compiled, ladder, plan
 from sklearn_catlr._engine.hessian import working_set
-from sklearn_catlr._engine.rules.l1 import all_weights, choice
+from sklearn_catlr._engine.hessian.quadratic import Face, Quadratic
+from sklearn_catlr._engine.rules.l1 import all_weights, choice, lasso
 from sklearn_catlr._engine.rules.line_search import Point, line_search
 from sklearn_catlr._engine.solve import make_objective
 
@@ -163,6 +164,14 @@ def test_a_weight_passes_quickly_between_columns_that_are_nearly_twins():
     dearer, cheaper = np.abs(model.coef_).reshape(2, -1).sum(axis=1)
     assert dearer < 0.01 * cheaper
     assert model.n_iter_ < 15  # 35 with Anderson's leaps alone
+
+
+@pytest.mark.parametrize(("width", "n_stops"), [(300, 300), (800, 100)])
+def test_newton_stops_at_every_zero_only_on_a_narrow_face(width, n_stops):
+    quadratic = Quadratic(np.zeros((1, 0, 0)), np.ones((1, width)))
+    face, x = Face(quadratic, np.ones((1, width), bool)), np.ones(width)
+    end = lasso._follow(face, x, np.linspace(2, 3, width), x > 0, most_stops=100)
+    assert np.count_nonzero(end == 0) == n_stops
 
 
 def test_a_step_of_any_length_is_cut_to_one_that_descends():

@@ -23,6 +23,7 @@ from sklearn_catlr._engine.links import Sigmoid, Softmax
 from sklearn_catlr._engine.rules.l1 import choice, sparse_columns
 from sklearn_catlr._engine.rules.line_search import Point, line_search
 from sklearn_catlr._engine.solve import make_objective, reduced_for
+from sklearn_catlr._search import paths
 
 
 def counts(n, d, k, length=30):
@@ -133,6 +134,17 @@ def test_a_path_on_shortlists_scores_as_lone_fits_do(lists):
     search = GDLogisticRegressionCV(alphas=alphas, l1_ratios=[0.7], **options)
     scores = [each.fit(X, y).cv_results_["mean_test_score"] for each in (search, alone)]
     assert_allclose(*scores, rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The best alpha")
+@pytest.mark.parametrize(("room", "most_folds"), [(10**7, 4), (2 * 2 * 3 * 600, 2)])
+def test_a_lane_holds_only_the_folds_whose_weights_fit(room, most_folds):
+    with (
+        patch.object(paths, "WEIGHTS_A_LANE", room),
+        patch.object(paths, "Lane", wraps=paths.Lane) as lane,
+    ):
+        GDLogisticRegressionCV(alphas=[9, 1], cv=4).fit(*counts(150, 600, 3))
+    assert max(len(call.args[1]) for call in lane.call_args_list) == most_folds
 
 
 def test_the_lasso_on_a_large_vocabulary_holds_few_copies_of_its_weights():
