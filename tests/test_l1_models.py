@@ -16,7 +16,7 @@ from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import compiled, ladder, plan
 from sklearn_catlr._engine.hessian import working_set
 from sklearn_catlr._engine.hessian.quadratic import Face, Quadratic
-from sklearn_catlr._engine.rules.l1 import all_weights, choice, lasso
+from sklearn_catlr._engine.rules.l1 import all_weights, choice, lasso, sparse_columns
 from sklearn_catlr._engine.rules.line_search import Point, line_search
 from sklearn_catlr._engine.solve import make_objective
 
@@ -170,8 +170,30 @@ def test_a_weight_passes_quickly_between_columns_that_are_nearly_twins():
 def test_newton_stops_at_every_zero_only_on_a_narrow_face(width, n_stops):
     quadratic = Quadratic(np.zeros((1, 0, 0)), np.ones((1, width)))
     face, x = Face(quadratic, np.ones((1, width), bool)), np.ones(width)
-    end = lasso._follow(face, x, np.linspace(2, 3, width), x > 0, most_stops=100)
+    with np.errstate(all="ignore"):  # as in any fit
+        end = lasso._follow(face, x, np.linspace(2, 3, width), x > 0, most_stops=100)
     assert np.count_nonzero(end == 0) == n_stops
+
+
+def test_sweeps_that_crawl_give_few_weights_their_exact_hessian(widths):
+    X, y = documents(1500, 3000)
+    with (
+        patch.object(choice, "takes_sparse_columns", lambda *_: True),
+        patch.object(sparse_columns, "MOST_ROUNDS", 1),  # which every step uses up
+    ):
+        model = GDLogisticRegression(alpha=0.3, l1_ratio=0.9).fit(X, y)
+    assert duality_gap(model, X, y) < 1e-5
+    assert widths()[-1] >= np.count_nonzero(model.coef_)
+
+
+def test_only_a_column_that_every_class_has_is_firmed_up():
+    columns, hessian = np.array([0, 1, 4, 1, 2, 4]), np.diag([1.0, 4, 9, 16, 25, 36])
+    roots = np.sqrt(hessian.diagonal()) * np.isin(columns, (1, 4))
+    added = np.outer(roots, roots) * np.equal.outer(columns, columns)
+    firmed = hessian.copy()
+    working_set._firm_up(firmed, columns, 2)
+    firmness = working_set.FIRMNESS * np.finfo(float).eps / 2
+    assert_allclose((firmed - hessian) / firmness, added, rtol=1e-3)
 
 
 def test_a_step_of_any_length_is_cut_to_one_that_descends():

@@ -14,6 +14,7 @@ from test_vocabularies import counts
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine.data import blocks, moments
 from sklearn_catlr._engine.data.moments import Curvature, Sampling
+from sklearn_catlr._engine.rules import line_search
 from sklearn_catlr._engine.solve import make_objective
 
 
@@ -62,6 +63,16 @@ def test_a_lasso_that_keeps_few_columns_takes_few_steps():
     X, y = mixed(600, 2, levels=(2, 7, 400))
     model = GDLogisticRegression(alpha=0.7, l1_ratio=1).fit(X, y)
     assert model.n_iter_ <= 12
+
+
+def test_cut_steps_go_on_to_their_wall_where_estimates_are_dear():
+    X, y = mixed(400, 20, levels=(2, 7, 60))
+    X = X @ sparse.diags_array(np.where(np.arange(X.shape[1]) < 8, 1e3, 1))
+    with patch.object(
+        line_search, "_nearer_wall", wraps=line_search._nearer_wall
+    ) as go:
+        GDLogisticRegression().fit(X, y)
+    assert go.called
 
 
 def whole_hessian(X, weights):
