@@ -65,14 +65,14 @@ def test_a_lasso_that_keeps_few_columns_takes_few_steps():
     assert model.n_iter_ <= 12
 
 
-def test_cut_steps_go_on_to_their_wall_where_estimates_are_dear():
-    X, y = mixed(400, 20, levels=(2, 7, 60))
-    X = X @ sparse.diags_array(np.where(np.arange(X.shape[1]) < 8, 1e3, 1))
-    with patch.object(
-        line_search, "_nearer_wall", wraps=line_search._nearer_wall
-    ) as go:
+@pytest.mark.parametrize(("d", "k", "is_dear"), [(40, 15, True), (5, 3, False)])
+def test_a_cut_step_goes_on_to_its_wall_if_estimates_are_dear(d, k, is_dear):
+    rng = np.random.default_rng(2)
+    X, y = 100 * rng.lognormal(0, 2, (300, d)), rng.integers(k, size=300)
+    spy = patch.object(line_search, "_nearer_wall", wraps=line_search._nearer_wall)
+    with spy as gone_on:
         GDLogisticRegression().fit(X, y)
-    assert go.called
+    assert gone_on.called == is_dear
 
 
 def whole_hessian(X, weights):
