@@ -14,6 +14,8 @@ from test_vocabularies import counts
 from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine.data import blocks, moments
 from sklearn_catlr._engine.data.moments import Curvature, Sampling
+from sklearn_catlr._engine.hessian import working_set
+from sklearn_catlr._engine.hessian.quadratic import Quadratic
 from sklearn_catlr._engine.rules import line_search
 from sklearn_catlr._engine.solve import make_objective
 
@@ -63,6 +65,31 @@ def test_a_lasso_that_keeps_few_columns_takes_few_steps():
     X, y = mixed(600, 2, levels=(2, 7, 400))
     model = GDLogisticRegression(alpha=0.7, l1_ratio=1).fit(X, y)
     assert model.n_iter_ <= 12
+
+
+@pytest.mark.parametrize("constant", [1.0, 2024.0])
+def test_a_constant_among_sparse_columns_does_not_stop_the_lasso(constant):
+    is_rare, y = np.arange(30_000) < 69, np.arange(30_000) < 48
+    X = np.column_stack((np.full(30_000, constant), is_rare, ~is_rare))
+    dense, held = (
+        GDLogisticRegression(alpha=0.01, l1_ratio=1).fit(form(X), y).loss_curve_[-1]
+        for form in (np.asarray, sparse.csr_array)
+    )
+    # The rare rows' entropy, and the penalty on a logit that reaches about 15.
+    least = -48 * np.log(48 / 69) - 21 * np.log(21 / 69)
+    assert_allclose([dense, held], (least + 0.17) / 30_000, rtol=1e-3)
+
+
+def test_a_lasso_that_float32_leads_nowhere_goes_on_in_float64():
+    def spoiled(blocks, diagonal):
+        is_float32 = blocks.dtype == np.float32
+        return Quadratic(blocks, diagonal * (1e-9 if is_float32 else 1))
+
+    (X, y), model = mixed(9000, 2, (2, 7, 9)), GDLogisticRegression(l1_ratio=1)
+    best = model.fit(X, y).loss_curve_[-1]
+    with patch.object(working_set, "Quadratic", side_effect=spoiled) as made:
+        assert_allclose(model.fit(X, y).loss_curve_[-1], best, rtol=1e-5)
+    assert made.call_args_list[0].args[0].dtype == np.float32
 
 
 @pytest.mark.parametrize(("d", "k", "is_dear"), [(40, 15, True), (5, 3, False)])

@@ -91,6 +91,12 @@ class WorkingSet:
         vars(self).pop("quadratic", None)
         self.schedule.discard()
 
+    def leave_float32(self) -> bool:
+        """Make the next estimates in float64; tell whether that is a change."""
+        was_float32, self._float32 = self._float32, False
+        self.schedule.discard()
+        return was_float32
+
     def make_exact(self, w: np.ndarray) -> None:
         """Go straight to one matrix over all these weights, if they fit it."""
         if np.count_nonzero(w) + len(w) < widest_block(1, self._float32):
@@ -220,7 +226,9 @@ class WorkingSet:
         data, head, (k, d) = objective.data, method.head, self.means.shape
         classes, blocks = np.arange(k)[:, None], np.zeros((k, 0, 0))
         diagonal = np.zeros((k, columns.shape[1] + 1))
-        if method.n_rows < data.job.n_samples or head < columns.shape[1]:
+        is_whole = method.n_rows >= data.job.n_samples and head == columns.shape[1]
+        # Sparse rows have no rough means, and products about zero would lose digits.
+        if not (is_whole and self._is_dense):
             spread = Spread.of(data.diagonal_moments(curvature), 0, self._fit_intercept)
             if 0 < head < columns.shape[1]:  # blocks go to those with most curvature
                 order = np.argpartition(-spread.diagonal[classes, columns], head)

@@ -172,7 +172,11 @@ class ProximalNewton(Automatic):
             self._schedule.is_stale = self._model.is_spent(self._slopes())
         stop = super()._step()
         self._estimates.damping = self._schedule.damping
-        if stop is Stop.STALLED and not isinstance(self._model, FewWeights):
-            self._go_back()  # a dense block may yet find a way
-            return None
-        return stop
+        return None if stop is Stop.STALLED and self._finds_a_way() else stop
+
+    def _finds_a_way(self) -> bool:
+        """Go back to a dense block, or give that more digits, if either is left."""
+        if isinstance(self._model, FewWeights):
+            return self._estimates.working.leave_float32()
+        self._go_back()
+        return True
