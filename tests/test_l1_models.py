@@ -158,7 +158,7 @@ def test_a_weight_passes_quickly_between_columns_that_are_nearly_twins():
     with (
         patch.object(plan, "prefers_dense", lambda job: False),
         patch.object(choice, "takes_sparse_columns", lambda *_: True),
-        patch.object(choice, "leaves_crawling_sweeps", lambda w: False),
+        patch.object(choice, "leaves_sweeps", lambda *_: False),
     ):
         model = GDLogisticRegression(alpha=0.5, l1_ratio=1).fit(X, y)
     dearer, cheaper = np.abs(model.coef_).reshape(2, -1).sum(axis=1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...hessian.schedule import CRIPPLED_STEP, Schedule
 from ...hessian.working_set import WorkingSet
-from ...ladder import HEADS, first_width, working_price
+from ...ladder import HEADS, first_width, widest_block, working_price
 from ...methods import Classes
 from ...objective import Objective
 from ...plan import Form, Job
@@ -24,6 +24,7 @@ CUT_STEP = 0.5  # a shorter one shows that rare columns have overshot together
 FEW_PULLED = 0.04
 FEWEST_UNSETTLED, UNSETTLED_A_PRICE = 3, 0.2  # steps in a row
 MOST_PASSES = 250
+WEIGHTS_A_CRAWL = 800  # their block takes about as long as a step that uses all sweeps
 
 
 def _pulled_share(slopes: Slopes) -> float:
@@ -99,6 +100,8 @@ def takes_sparse_columns(job: Job, w: np.ndarray, schedule: Schedule) -> bool:
     return bool(is_slow or schedule.shortest_step < CUT_STEP)
 
 
-def leaves_crawling_sweeps(w: np.ndarray) -> bool:
-    """Tell whether blocks would be faster. For two classes, one must hold them all."""
-    return len(w) > 1 or bool(np.count_nonzero(w) <= HEADS[-1])
+def leaves_sweeps(w: np.ndarray, n_crawls: int) -> bool:
+    """Tell whether slow steps have cost as much as a block of these weights would."""
+    n_used = int(np.count_nonzero(w))
+    fits = n_used < widest_block(1, float32=True)
+    return len(w) > 1 or (fits and n_crawls >= (n_used / WEIGHTS_A_CRAWL) ** 3)

@@ -158,11 +158,11 @@ class ProximalNewton(Automatic):
         )
 
     def _step(self) -> Stop | None:
-        crawls = isinstance(self._model, SparseColumns) and self._model.crawls
-        w = self.position[:, :-1]
-        if isinstance(self._model, FewWeights):
+        model, w = self._model, self.position[:, :-1]
+        n_crawls = model.n_crawls if isinstance(model, SparseColumns) else 0
+        if isinstance(model, FewWeights):
             self._try_another()
-        elif crawls and choice.leaves_crawling_sweeps(w):
+        elif n_crawls and choice.leaves_sweeps(w, n_crawls):
             self._estimates.sweeps_crawl = True
             self._estimates.working.make_exact(w)
             self._go_back()

@@ -23,15 +23,15 @@ class SparseColumns:
 
     Attributes
     ----------
-    crawls : bool
-        Whether columns or classes are so bound up that a step has used all its sweeps.
+    n_crawls : int
+        The steps that have used all their sweeps, as columns or classes are bound up.
     """
 
     def __init__(self, objective: Objective, tol: float) -> None:
         self._penalty, self._tol = objective.penalty, tol
         self._means = objective.zeros()[:, :-1]
         self.schedule = Schedule(exact_ladder(objective.data.job), 0, 0)
-        self.crawls = False
+        self.n_crawls = 0
 
     def slopes_at(self, point: Point) -> Slopes:
         return Slopes.at(point, self._means, self._penalty, self._tol)
@@ -56,7 +56,8 @@ class SparseColumns:
             # A slow descent gains about as much again in as many rounds again.
             if is_near or not (gain - before) * count > STILL_TO_GAIN * gain:
                 break
-        step, self.crawls = descent.weights - slopes.point.weights, count == MOST_ROUNDS
+        self.n_crawls += count == MOST_ROUNDS
+        step = descent.weights - slopes.point.weights
         if len(step) > 1:
             step[:, -1] -= step[:, -1].mean()
         return step, gain
