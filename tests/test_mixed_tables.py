@@ -15,6 +15,7 @@ from sklearn_catlr import GDLogisticRegression
 from sklearn_catlr._engine.data import blocks, moments
 from sklearn_catlr._engine.data.moments import Curvature, Sampling
 from sklearn_catlr._engine.hessian import working_set
+from sklearn_catlr._engine.hessian.joint import Joint
 from sklearn_catlr._engine.hessian.quadratic import Quadratic
 from sklearn_catlr._engine.rules import line_search
 from sklearn_catlr._engine.solve import make_objective
@@ -134,6 +135,18 @@ def test_each_class_gets_its_own_block(estimated, most_unpacked, fraction):
         found = data.sampled_moments(curvature, sampling).second
     for c, block in enumerate(found):
         assert_allclose(block, whole[c, :, c][np.ix_(columns, columns)])
+
+
+def test_moving_all_classes_alike_magnifies_no_rounding():
+    X, y = mixed(50, 3, levels=(2, 2, 3))
+    problem, weights = make_objective(X, y, 3, np.ones(50), 1, True), np.zeros((3, 16))
+    products = whole_hessian(X, weights).reshape(48, 48)
+    gradient = problem.evaluate(weights)[1]
+    ridge = np.diag(np.tile(np.append(np.full(15, 1 / 50), 0), 3))
+    newton = np.linalg.pinv(products + ridge, 1e-10) @ gradient.ravel()
+    inverse = Joint(problem, products, np.zeros(15))
+    assert_allclose(inverse(gradient).ravel(), newton, atol=1e-10)
+    assert np.abs(inverse._block.solve(np.ones((1, 48)))).max() < 1e3
 
 
 @pytest.mark.parametrize("band", [7, 512])

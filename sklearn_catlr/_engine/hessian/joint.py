@@ -25,6 +25,12 @@ class Joint:
         variation = np.maximum(squares - mass[:, None] * shift**2, 0)
         self.spread = Spread(mass, centre + shift, variation)
 
+        # The loss is flat along a move of all classes alike, so rounding there would
+        # swamp a solve. No step makes that move, so it may be given any curvature.
+        columns = np.arange(len(centre) + 1)
+        least = diagonal_blocks.diagonal(0, 1, 2).min(axis=0)
+        blocks[:, columns, :, columns] += least[:, None, None]
+
         ridge = np.zeros((k, len(centre) + 1))
         ridge[:, :-1], ridge[:, -1] = ridge_for(objective, self.spread), LEAST_MASS
         if not self._fit_intercept:
