@@ -4,6 +4,7 @@ import subprocess
 import sys
 from unittest.mock import patch
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,7 +12,7 @@ from reference import objective, optimum, plain_loop, table, weights_of
 from test_fixed_rate import peak_memory
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
-from sklearn_catlr._engine import plan
+from sklearn_catlr._engine import compiled, plan
 from sklearn_catlr._engine.data import gram, packed
 from sklearn_catlr._engine.plan import Form, Job
 
@@ -135,6 +136,17 @@ def test_uint8_is_never_expanded_whole(rate, k):
     )
     model.fit(Q, y)  # loads what it needs
     assert peak_memory(lambda: model.fit(Q, y).predict(Q)) < 4 * Q.nbytes
+
+
+def test_the_loops_on_bytes_ask_for_the_widest_vectors():
+    Q, by_row, by_column = np.ones((5, 3), np.uint8), np.ones(5), np.ones(3)
+    for loop, arguments in (
+        (compiled.bytes_times, (Q, by_column, by_row)),
+        (compiled.times_bytes, (by_row, Q, by_column)),
+    ):
+        fresh = numba.njit(loop.py_func)  # as cached code cannot be inspected
+        fresh(*arguments)
+        assert '"prefer-vector-width"="512"' in fresh.inspect_llvm(fresh.signatures[0])
 
 
 def test_bytes_pay_for_many_passes_with_few_outputs():

@@ -6,6 +6,9 @@ from typing import cast
 
 import numba
 import numpy as np
+from llvmlite.ir import IRBuilder
+from numba.core.typing import Signature
+from numba.extending import intrinsic
 
 TIE_ROUNDING = 1e-12  # or the twin of a used column would get a weight of 1e-16
 
@@ -18,6 +21,21 @@ def _compiled[Function: Callable[..., object]](function: Function) -> Function:
         return cast(Function, jit(cache=True)(function))
     except RuntimeError:  # neither the package's folder nor the user's can be written
         return cast(Function, jit()(function))
+
+
+def _widen(typing_context: object) -> tuple[Signature, Callable[..., None]]:
+    """Lift LLVM's limit of 256 bits on Intel's AVX-512, for the calling function.
+
+    Numba's own setting for that would change all other code in the process.
+    """
+
+    def mark(context: object, builder: IRBuilder, *_: object) -> None:
+        builder.function.attributes.update(['"prefer-vector-width"="512"'])
+
+    return numba.void(), mark
+
+
+_use_widest_vectors = cast(Callable[[], None], intrinsic(_widen))
 
 
 @_compiled
@@ -112,6 +130,7 @@ def bytes_times(Q: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
 
     They are a quarter of ``Q`` apart: reading neighbours in turn defeats prefetching.
     """
+    _use_widest_vectors()
     last, gap = len(Q) - 1, (len(Q) + 3) // 4
     for i in range(gap):
         b, c, d = min(i + gap, last), min(i + 2 * gap, last), min(i + 3 * gap, last)
@@ -128,6 +147,7 @@ def bytes_times(Q: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
 @_compiled
 def times_bytes(r: np.ndarray, Q: np.ndarray, out: np.ndarray) -> None:
     """Add ``r @ Q`` to ``out``. Four rows, as far apart, share each writing of it."""
+    _use_widest_vectors()
     gap = len(Q) // 4
     for i in range(gap):
         A, B, C, D = Q[i], Q[i + gap], Q[i + 2 * gap], Q[i + 3 * gap]

@@ -45,7 +45,8 @@ JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
 # Working sets.
 FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
 EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
-BARGAIN_PRICE, JOINT_BARGAIN_PRICE = 12, 20
+BARGAIN_PRICE, JOINT_BARGAIN_PRICE = 6, 20
+FREE_FLOAT64_PRODUCTS = 3e7  # of a joint matrix, whose flat directions float32 blurs
 LEAST_SOLVING_WORK = 1e6  # the Python of minimising even the smallest model
 JOINT_ROWS_GROWTH = 4
 SHARED_WIDENING = 2  # of the first width
@@ -165,7 +166,8 @@ def working_ladder(
         each._replace(is_newton=each.head == width, float32=float32) for each in rungs
     ]
     if is_joint:
-        rungs += _joints(job, size, float32)
+        is_large = job.n_samples * size**2 > FREE_FLOAT64_PRODUCTS
+        rungs += _joints(job, size, float32 and is_large)
     highest_price = EXACT_JOINT_PRICE if is_joint else EXACT_PRICE
     if job.is_small and rungs[-1].price <= highest_price:
         return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)

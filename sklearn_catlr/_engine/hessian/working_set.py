@@ -61,7 +61,9 @@ class WorkingSet:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
         self._float32, self._is_shared = not job.is_small, False
         self._rent = working_rent(job)
-        self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
+        # A diagonal misses how alike a table's numbers are, and one block is cheap.
+        is_table = job.n_outputs == 1 and objective.data.n_common_columns() > 0
+        self.schedule, self._solving_work = Schedule((), int(is_table), self._rent), 0.0
         self.move_to(objective)
 
     def move_to(self, objective: Objective) -> None:
