@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, scale
+from test_l1_models import documents
 from test_vocabularies import counts
 
 from sklearn_catlr import GDLogisticRegression
@@ -51,6 +52,7 @@ def test_only_a_table_has_common_columns():
     assert n_common(X, y) == 8 + 2 + 7
     assert n_common(X[:, 10:], y) == 0  # no column is full
     assert n_common(*counts(500, 1000, 2)) == 0
+    assert n_common(*documents(500, 1000)) == 0  # of one length, with some full words
 
 
 def test_one_hot_columns_that_look_uncorrelated_start_on_a_block():

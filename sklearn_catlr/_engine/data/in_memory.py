@@ -11,7 +11,8 @@ from .base import Data, Sums, Term, add_up
 from .blocks import Rows, SparseBlock
 
 UNEVEN_SPREAD = 0.5  # of the rows' lengths, as a share of their mean
-COMMON, FULL = 0.02, 0.5  # shares of the rows. A table has some column that is full
+COMMON, FULL = 0.02, 0.5  # shares of the rows that have a column
+TABLE_FULLNESS = 0.15  # of the entries, the least share in full columns. Text has less
 COUNTED_ROWS = 2000
 
 
@@ -86,7 +87,8 @@ class InMemory(Data):
         X = self.rows.X.X
         counted = X[:: 1 + X.shape[0] // COUNTED_ROWS]
         shares = np.bincount(counted.indices, minlength=1) / counted.shape[0]
-        return int(np.count_nonzero(shares > COMMON)) if shares.max() > FULL else 0
+        is_table = shares[shares > FULL].sum() > TABLE_FULLNESS * shares.sum()
+        return int(np.count_nonzero(shares > COMMON)) if is_table else 0
 
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         X = self.rows.X.X
