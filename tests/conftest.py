@@ -6,6 +6,7 @@ os.environ["MPLBACKEND"] = "agg"
 os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
+import gc
 import json
 from functools import partial
 from importlib import import_module
@@ -170,6 +171,10 @@ def dispatching():
 @pytest.fixture
 def torch():
     return pytest.importorskip("torch")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection would go through all that has been imported
 
 
 def pytest_addoption(parser):

@@ -1,5 +1,7 @@
 """Slow, plain versions of the mathematics, which share no code with the package."""
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 from hypothesis import strategies as st
 from scipy.special import softmax
@@ -86,24 +88,25 @@ def _derivatives(V, A, y, weights):
     """Return the gradient and the Hessian of the summed loss at logits ``A @ V.T``."""
     P, outputs = softmax(_all_logits(A @ V.T), axis=1), range(len(V))
     errors, P = (P - np.eye(P.shape[1])[y])[:, -len(V) :], P[:, -len(V) :]
-    blocks = [
-        [(A.T * weights * P[:, a] * ((a == b) - P[:, b])) @ A for b in outputs]
-        for a in outputs
-    ]
-    return (errors.T * weights) @ A, np.block(blocks)
+    H = np.empty((len(V), A.shape[1], len(V), A.shape[1]))
+    for a, b in combinations_with_replacement(outputs, 2):
+        curvature = weights * P[:, a] * ((a == b) - P[:, b])
+        H[a, :, b] = H[b, :, a] = (A.T * curvature) @ A
+    return (errors.T * weights) @ A, H.reshape(V.size, V.size)
 
 
-def _newton(V, value, derivatives):
+def _newton(V, value, derivatives, total):
+    """``derivatives`` are those of ``total`` times the ``value``."""
     for _ in range(100):
         gradient, H = derivatives(V)
         unit = np.sqrt(H.diagonal() + 1e-300)
         H = H / unit / unit[:, None] + 1e-13 * np.eye(len(H))
         step = (np.linalg.solve(H, gradient.ravel() / unit) / unit).reshape(V.shape)
-        trials = (V - step / 2**halvings for halvings in range(40))
-        enough = value(V) * (1 - 1e-11)
-        if np.vdot(gradient, step) < 1e-12 * enough:
-            break
-        better = next((trial for trial in trials if value(trial) < enough), None)
+        cost, slope = value(V), np.vdot(gradient, step) / total
+        least_gain, lengths = 1e-11 * cost, 0.5 ** np.arange(40)
+        # A convex function gains no more than its slope promises.
+        trials = (V - each * step for each in lengths[lengths * slope > least_gain])
+        better = next((W for W in trials if value(W) < cost - least_gain), None)
         if better is None:
             break
         V = better
@@ -153,7 +156,7 @@ def optimum(W, X, y, weights, alpha):
         gradient, H = _derivatives(V, A, y, weights)
         return gradient + ridge * V, H + np.diag(np.tile(ridge, len(W)))
 
-    return value(_newton(V, value, derivatives))
+    return value(_newton(V, value, derivatives, weights.sum()))
 
 
 @on_one_thread
@@ -177,7 +180,7 @@ def lasso_optimum(W, X, y, weights, alpha, l1_ratio):
 
     for gap in np.logspace(-5, -9, 5):
         mu = gap * cost / (alpha * l1_ratio * V.size)
-        V = _newton(V, value, derivatives)
+        V = _newton(V, value, derivatives, total)
     return objective(V, X - mean, y, weights, alpha, l1_ratio)
 
 

@@ -130,7 +130,8 @@ def peak_memory(function):
 )
 def test_fit_does_not_copy_x(rate, dtype, shape, order):
     rng = np.random.default_rng(0)
-    X = np.asarray(rng.random(shape, dtype) - 0.5, order=order)
+    X = rng.random(dtype=dtype, out=np.empty(shape, dtype, order))
+    X -= 0.5
     X.flags.writeable = False
     model, y = GDLogisticRegression(rate, 30), rng.integers(2, size=len(X))
     with threadpool_limits(2):

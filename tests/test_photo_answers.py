@@ -49,9 +49,9 @@ def test_evaluate_counts_copies_as_one_in_its_interval(catlr, photos, pixel_mode
 
 def test_cats_are_unlike_clothes(catlr, real_data, cats, tmp_path, monkeypatch):
     monkeypatch.setattr(preparing, "has_embed_extra", lambda: True)
-    half = sorted(real_data.glob("clothing/train/*/*"))[1::2]
-    (table := tmp_path / "half.csv").write_text(
-        "".join(f"{photo},{photo.parent.name}\n" for photo in half)
+    some = sorted(real_data.glob("clothing/train/*/*"))[1::4]
+    (table := tmp_path / "some.csv").write_text(
+        "".join(f"{photo},{photo.parent.name}\n" for photo in some)
     )
     test = real_data / "clothing/test"
     out = catlr("train", table, "--test", test, "-o", tmp_path / "m.h5")[1]
