@@ -13,10 +13,12 @@ from numba.extending import intrinsic
 TIE_ROUNDING = 1e-12  # or the twin of a used column would get a weight of 1e-16
 
 
-def _compiled[Function: Callable[..., object]](function: Function) -> Function:
-    # Sums may be reordered, which lets them use vector instructions.
-    reordering = {"reassoc", "contract"}
-    jit = partial(numba.jit, nogil=True, fastmath=reordering, error_model="numpy")
+def _compiled[Function: Callable[..., object]](
+    function: Function, in_order: bool = False
+) -> Function:
+    """Sums use vector instructions, unless they are to be taken ``in_order``."""
+    liberties = {"contract"} if in_order else {"reassoc", "contract"}
+    jit = partial(numba.jit, nogil=True, fastmath=liberties, error_model="numpy")
     try:
         return cast(Function, jit(cache=True)(function))
     except RuntimeError:  # neither the package's folder nor the user's can be written
@@ -87,10 +89,12 @@ def sweep(
     return gain
 
 
-@_compiled
+# Fetching scattered entries as a vector takes twice as long on many Intel processors.
+@partial(_compiled, in_order=True)
 def sweep_columns(
     w: np.ndarray,
     logits: np.ndarray,
+    total: float,
     order: np.ndarray,
     slope: np.ndarray,
     ridge: float,
@@ -99,14 +103,15 @@ def sweep_columns(
     rows: np.ndarray,
     starts: np.ndarray,
     by_row: np.ndarray,
+    mass: float,
     means: np.ndarray,
     diagonal: np.ndarray,
 ) -> None:
     """Do as `sweep` does, for a `ByColumn`. ``slope`` is the loss's, at the start.
 
     ``logits`` holds what the changes of ``w`` have added to each row's, uncentred.
+    ``total`` is their sum, weighted ``by_row``.
     """
-    mass, total = by_row.sum(), (by_row * logits).sum()
     for j in order:
         # Unsigned, so that no index is checked for counting from the end.
         entries = range(np.uint64(starts[j]), np.uint64(starts[j + 1]))

@@ -51,7 +51,8 @@ class ColumnDescent:
 
         hessian, penalty, w = self._hessian, self._penalty, self.weights[c]
         settings = self._slope_less_ridge[c], penalty.curvature, penalty.threshold
-        sweep_columns(w, lead, columns, *settings, *hessian.arrays(c))
+        total = hessian.by_row[c] @ lead
+        sweep_columns(w, lead, total, columns, *settings, *hessian.arrays(c))
         if hessian.is_centred:
             shift = (self._gradient[c, -1] + hessian.by_row[c] @ lead) / hessian.mass[c]
             w[-1] -= shift
