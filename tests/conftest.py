@@ -30,6 +30,7 @@ from sklearn_catlr._support import dispatch
 from sklearn_catlr.io import load_h5
 from sklearn_catlr.photos import preparing
 
+gc.set_threshold(50_000)  # each collection goes through much of what was imported
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -171,10 +172,6 @@ def dispatching():
 @pytest.fixture
 def torch():
     return pytest.importorskip("torch")
-
-
-def pytest_collection_finish():
-    gc.freeze()  # or each collection would go through all that has been imported
 
 
 def pytest_addoption(parser):

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import OneHotEncoder, normalize
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
-from sklearn_catlr._engine import compiled, ladder, plan
+from sklearn_catlr._engine import compiled, plan, working_ladder
 from sklearn_catlr._engine.hessian import working_set
 from sklearn_catlr._engine.hessian.quadratic import Face, Quadratic
 from sklearn_catlr._engine.rules.l1 import all_weights, choice, lasso, sparse_columns
@@ -86,7 +86,7 @@ def test_weights_that_outgrow_their_block_do_not_crawl(monkeypatch, width, most_
     """The wider block has room for each class's weights, but not for them all."""
     X, y = table(100, 3000, 3)
     X = X.cumsum(axis=1) / 30
-    for module in (ladder, working_set):
+    for module in (working_ladder, working_set):
         monkeypatch.setattr(module, "widest_block", lambda *_, **__: width)
     model = GDLogisticRegression(l1_ratio=0.3, num_iterations=most_steps).fit(X, y)
     assert duality_gap(model, X, y) < 1e-5
@@ -144,7 +144,7 @@ def test_a_weak_penalty_on_rare_words_takes_few_steps(intercept):
     assert model.n_iter_ < 40
 
 
-def test_leaps_save_sweeps_on_columns_that_are_alike():
+def test_momentum_saves_sweeps_on_columns_that_are_alike():
     X, y = documents(1500, 3000)
     X.data = (6 * X.data) ** 2
     with patch.object(compiled, "sweep_columns", wraps=compiled.sweep_columns) as sweep:
@@ -163,7 +163,7 @@ def test_a_weight_passes_quickly_between_columns_that_are_nearly_twins():
         model = GDLogisticRegression(alpha=0.5, l1_ratio=1).fit(X, y)
     dearer, cheaper = np.abs(model.coef_).reshape(2, -1).sum(axis=1)
     assert dearer < 0.01 * cheaper
-    assert model.n_iter_ < 15  # 35 with Anderson's leaps alone
+    assert model.n_iter_ < 15
 
 
 @pytest.mark.parametrize(("width", "n_stops"), [(300, 300), (800, 100)])
@@ -179,7 +179,8 @@ def test_sweeps_that_crawl_give_few_weights_their_exact_hessian(widths):
     X, y = documents(1500, 3000)
     with (
         patch.object(choice, "takes_sparse_columns", lambda *_: True),
-        patch.object(sparse_columns, "MOST_ROUNDS", 1),  # which every step uses up
+        patch.object(sparse_columns, "CRAWL_ROUNDS", 1),
+        patch.object(sparse_columns, "STILL_TO_GAIN", 0),  # so every step uses it up
     ):
         model = GDLogisticRegression(alpha=0.3, l1_ratio=0.9).fit(X, y)
     assert duality_gap(model, X, y) < 1e-5

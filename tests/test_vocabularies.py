@@ -20,7 +20,7 @@ from sklearn_catlr._engine.data.blocks import Block, Rows
 from sklearn_catlr._engine.data.moments import Curvature
 from sklearn_catlr._engine.data.some_columns import SomeColumns
 from sklearn_catlr._engine.links import Sigmoid, Softmax
-from sklearn_catlr._engine.rules.l1 import choice, sparse_columns
+from sklearn_catlr._engine.rules.l1 import choice
 from sklearn_catlr._engine.rules.line_search import Point, line_search
 from sklearn_catlr._engine.solve import make_objective, reduced_for
 from sklearn_catlr._search import paths
@@ -165,7 +165,7 @@ def test_sweeps_over_several_classes_reach_the_optimum_by_themselves(intercept):
         patch.object(plan, "prefers_dense", lambda job: False),
         patch.object(choice, "takes_sparse_columns", lambda *_: True),
         patch.object(choice, "takes_all_weights", lambda *_: False),
-        patch.object(sparse_columns, "MOST_ROUNDS", 99),
+        patch.object(choice, "leaves_sweeps", lambda *_: False),
     ):
         model.fit(X, y)
     assert duality_gap(model, X, y) < 1e-5

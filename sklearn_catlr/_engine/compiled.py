@@ -95,6 +95,7 @@ def sweep_columns(
     w: np.ndarray,
     logits: np.ndarray,
     total: float,
+    mass: float,
     order: np.ndarray,
     slope: np.ndarray,
     ridge: float,
@@ -103,14 +104,13 @@ def sweep_columns(
     rows: np.ndarray,
     starts: np.ndarray,
     by_row: np.ndarray,
-    mass: float,
     means: np.ndarray,
     diagonal: np.ndarray,
 ) -> None:
     """Do as `sweep` does, for a `ByColumn`. ``slope`` is the loss's, at the start.
 
     ``logits`` holds what the changes of ``w`` have added to each row's, uncentred.
-    ``total`` is their sum, weighted ``by_row``.
+    ``total`` is ``by_row @ logits``, and ``mass`` is the sum of ``by_row``.
     """
     for j in order:
         # Unsigned, so that no index is checked for counting from the end.

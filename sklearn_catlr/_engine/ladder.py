@@ -7,10 +7,6 @@ and climbs once its slowness has cost a good part of a better estimate's price.
 from functools import lru_cache
 
 from .methods import (
-    FEWEST_ROWS,
-    FLOAT32_PRODUCTS_A_READ,
-    ROWS_A_DIRECTION,
-    ROWS_A_JOINT_DIRECTION,
     WIDEST_STACKED,
     Classes,
     Method,
@@ -41,16 +37,6 @@ SPARSE_RENT = 1.2  # likewise, for sparse factors
 SLOW_PASSES = 40  # thin sparse rows take so many before a better rung is considered
 STEPS_AFTER_CLIMBING, ESTIMATES_AFTER_CLIMBING = 15, 2
 JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
-
-# Working sets.
-FIRST_WIDTH_PRICE, ROWS_A_FIRST_COLUMN = 2, 4
-EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
-BARGAIN_PRICE, JOINT_BARGAIN_PRICE = 6, 20
-FREE_FLOAT64_PRODUCTS = 3e7  # of a joint matrix, whose flat directions float32 blurs
-LEAST_SOLVING_WORK = 1e6  # the Python of minimising even the smallest model
-JOINT_ROWS_GROWTH = 4
-SHARED_WIDENING = 2  # of the first width
-NARROWEST, SMALL_WIDTH = 20, 100
 
 
 def _treatments(job: Job) -> list[Classes]:
@@ -134,82 +120,6 @@ def with_sparse_factors(
 
 def widest_block(n_blocks: int, float32: bool) -> int:
     return int((HESSIAN_BYTES / (4 if float32 else 8) / n_blocks) ** 0.5)
-
-
-def exact_ladder(job: Job) -> tuple[Method, ...]:
-    """Return the one rung of a Hessian that is no more than each row's curvature."""
-    return (blocks(job, Classes.OWN, 0, None)._replace(is_newton=True),)
-
-
-def working_price(job: Job, width: int) -> float:
-    """Return the price of a dense block this wide for each class."""
-    return blocks(job, Classes.OWN, width, None).price
-
-
-def working_ladder(
-    job: Job, width: int, n_moving: int, size: int, float32: bool, solving_work: float
-) -> tuple[Method, ...]:
-    """Return the methods for ``size`` weights, of which a class has up to ``width``.
-
-    Only ``n_moving`` of those are likely to move, so fewer rows can estimate it. A
-    step also takes ``solving_work`` to minimise its model, which makes each price less.
-    """
-    k, own = job.n_outputs, Classes.OWN
-    head = min(width, widest_block(k, float32))
-    heads = [0, *HEADS] if job.form is Form.SPARSE else []
-    heads = [min(each, head) for each in (*heads, head)]
-    rungs = [blocks(job, own, each, None, min(each, n_moving)) for each in heads]
-    is_joint = k > 1 and size <= widest_block(1, float32)
-    if not is_joint:
-        rungs.append(blocks(job, own, head, None, job.n_samples))
-    rungs = [
-        each._replace(is_newton=each.head == width, float32=float32) for each in rungs
-    ]
-    if is_joint:
-        is_large = job.n_samples * size**2 > FREE_FLOAT64_PRODUCTS
-        rungs += _joints(job, size, float32 and is_large)
-    highest_price = EXACT_JOINT_PRICE if is_joint else EXACT_PRICE
-    if job.is_small and rungs[-1].price <= highest_price:
-        return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)
-    share = job.step_work / (job.step_work + max(solving_work, LEAST_SOLVING_WORK))
-    rungs = [each._replace(price=1 + share * (each.price - 1)) for each in rungs]
-    # Such a price is less than the steps that any rougher method would add.
-    bargain = JOINT_BARGAIN_PRICE if is_joint else BARGAIN_PRICE
-    is_bargain = rungs[-1].is_newton and rungs[-1].price <= bargain
-    return (rungs[-1],) if is_bargain else tuple(rungs)
-
-
-def _joints(job: Job, size: int, float32: bool) -> list[Method]:
-    """Return methods for one matrix over all classes, from ever more of the rows.
-
-    Too few rows make every step overshoot, and only the descent shows how many do.
-    """
-    n_rows, methods = max(FEWEST_ROWS, ROWS_A_JOINT_DIRECTION * size), []
-    while not job.is_small and n_rows < CHEAPER * job.n_samples:
-        methods.append(joint(job, size, n_rows, float32))
-        n_rows *= JOINT_ROWS_GROWTH
-    return [*methods, joint(job, size, job.n_samples, float32)]
-
-
-def working_rent(job: Job) -> float:
-    """Return the rent. Only coupling dense classes is sure to repay its price."""
-    is_promising = job.n_outputs > 1 and job.form is not Form.SPARSE
-    return RENT if is_promising else UNPROMISING_RENT
-
-
-def first_width(job: Job) -> int:
-    """Return how many columns of each class a working set starts with."""
-    if job.form is Form.SPARSE or (job.is_small and job.n_features <= SMALL_WIDTH):
-        return job.n_features
-    products = FIRST_WIDTH_PRICE * job.step_work * FLOAT32_PRODUCTS_A_READ
-    affordable = (products / ROWS_A_DIRECTION / job.n_outputs) ** (1 / 3)
-    return int(max(NARROWEST, min(affordable, job.n_samples / ROWS_A_FIRST_COLUMN)))
-
-
-def is_worth_sharing(job: Job) -> bool:
-    """Tell whether a working set of every column, which any fold can use, is cheap."""
-    is_narrow = job.n_features <= SHARED_WIDENING * first_width(job)
-    return is_narrow and job.n_outputs == 1 and job.form is not Form.SPARSE
 
 
 def _is_safe_start(method: Method) -> bool:

@@ -36,7 +36,7 @@ class ByColumn:
 
     def arrays(self, c: int) -> tuple[np.ndarray, ...]:
         """Return one class's part, as `sweep_columns` takes it."""
-        X, by_class = self._X, (self.by_row, self.mass, self.means, self.diagonal)
+        X, by_class = self._X, (self.by_row, self.means, self.diagonal)
         return X.data, X.indices, X.indptr, *(each[c] for each in by_class)
 
     def mean(self, logits: np.ndarray) -> np.ndarray:

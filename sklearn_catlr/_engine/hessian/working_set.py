@@ -3,16 +3,17 @@
 import numpy as np
 
 from ..data.moments import Curvature, Sampling, stride_for
-from ..ladder import (
-    first_width,
-    is_worth_sharing,
-    widest_block,
-    working_ladder,
-    working_rent,
-)
+from ..ladder import widest_block
 from ..methods import Classes, Method
 from ..objective import Objective
 from ..plan import Form
+from ..working_ladder import (
+    Extent,
+    first_width,
+    is_worth_sharing,
+    working_ladder,
+    working_rent,
+)
 from .preconditioner import LEAST_MASS, Spread
 from .quadratic import Quadratic
 from .schedule import Schedule
@@ -61,9 +62,8 @@ class WorkingSet:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
         self._float32, self._is_shared = not job.is_small, False
         self._rent = working_rent(job)
-        # A diagonal misses how alike a table's numbers are, and one block is cheap.
-        is_table = job.n_outputs == 1 and objective.data.n_common_columns() > 0
-        self.schedule, self._solving_work = Schedule((), int(is_table), self._rent), 0.0
+        self._is_table = objective.data.n_common_columns() > 0
+        self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
         self.move_to(objective)
 
     def move_to(self, objective: Objective) -> None:
@@ -95,14 +95,13 @@ class WorkingSet:
 
     def leave_float32(self) -> bool:
         """Make the next estimates in float64; tell whether that is a change."""
-        was_float32, self._float32 = self._float32, False
+        was_float32, self._float32 = self.schedule.method.float32, False
         self.schedule.discard()
         return was_float32
 
-    def make_exact(self, w: np.ndarray) -> None:
-        """Go straight to one matrix over all these weights, if they fit it."""
-        if np.count_nonzero(w) + len(w) < widest_block(1, self._float32):
-            self.schedule.climb_to_top()
+    def fits_one_matrix(self, w: np.ndarray) -> bool:
+        """Tell whether one has room for the weights in use, and the intercepts."""
+        return bool(np.count_nonzero(w) + len(w) < widest_block(1, self._float32))
 
     def is_crowded(self, w: np.ndarray) -> bool:
         """Tell whether a class's weights leave the widest block no room to grow.
@@ -166,11 +165,13 @@ class WorkingSet:
             widths = np.maximum(widths, self._first_width)
         elif self._is_shared and is_worth_sharing(job):
             widths = np.full(k, job.n_features)
-        room = widest_block(1, self._float32) - k
-        size = widths.sum() if n_used.sum() + k >= room else min(widths.sum(), room)
+        size = widths.sum()
+        if self.fits_one_matrix(weights[:, :-1]):
+            size = min(size, widest_block(1, self._float32) - k)
         schedule, width = self.schedule, int(widths.max())
+        extent = Extent(width, n_moving, int(size) + k)
         schedule.ladder = working_ladder(
-            job, width, n_moving, int(size) + k, self._float32, self._solving_work
+            job, extent, self._is_table, self._float32, self._solving_work
         )
         rounded: np.ndarray = weights.astype(objective.logit_dtype)
         curvature = Curvature(

@@ -4,10 +4,11 @@ import numpy as np
 
 from ...hessian.schedule import CRIPPLED_STEP, Schedule
 from ...hessian.working_set import WorkingSet
-from ...ladder import HEADS, first_width, widest_block, working_price
+from ...ladder import HEADS
 from ...methods import Classes
 from ...objective import Objective
 from ...plan import Form, Job
+from ...working_ladder import first_width, working_price
 from .slopes import Slopes
 
 # Prices are those of a working set's Hessian, in steps. Shares are of all the weights.
@@ -24,7 +25,7 @@ CUT_STEP = 0.5  # a shorter one shows that rare columns have overshot together
 FEW_PULLED = 0.04
 FEWEST_UNSETTLED, UNSETTLED_A_PRICE = 3, 0.2  # steps in a row
 MOST_PASSES = 250
-WEIGHTS_A_CRAWL = 800  # their block takes about as long as a step that uses all sweeps
+WEIGHTS_A_CRAWL = 800  # their block takes about as long as the sweeps of one crawl
 
 
 def _pulled_share(slopes: Slopes) -> float:
@@ -100,8 +101,7 @@ def takes_sparse_columns(job: Job, w: np.ndarray, schedule: Schedule) -> bool:
     return bool(is_slow or schedule.shortest_step < CUT_STEP)
 
 
-def leaves_sweeps(w: np.ndarray, n_crawls: int) -> bool:
+def leaves_sweeps(w: np.ndarray, n_crawls: int, working: WorkingSet) -> bool:
     """Tell whether slow steps have cost as much as a block of these weights would."""
-    n_used = int(np.count_nonzero(w))
-    fits = n_used < widest_block(1, float32=True)
-    return len(w) > 1 or (fits and n_crawls >= (n_used / WEIGHTS_A_CRAWL) ** 3)
+    price = (np.count_nonzero(w) / WEIGHTS_A_CRAWL) ** 3
+    return bool(n_crawls > price) and working.fits_one_matrix(w)

@@ -9,8 +9,7 @@ from .slopes import Slopes
 
 NEARLY_PULLED = 0.9  # of the threshold: such a weight may leave zero within a step
 FIRST_WEIGHTS = 500
-SWEEPS_A_ROUND = 5
-FIRST_REPEATS = 3  # and each further leap is as many times longer
+HALF_MOMENTUM_SWEEPS = 3  # as in Nesterov's method
 
 type Order = list[np.ndarray]  # some columns for each class
 type Place = tuple[np.ndarray, np.ndarray, np.ndarray]  # weights, intercepts, logits
@@ -38,12 +37,11 @@ class ColumnDescent:
         self._near, (k, width) = _near(slopes, penalty.threshold), self._start.shape
         classes, columns = np.divmod(self._near, width)
         self._columns = np.split(columns, classes.searchsorted(np.arange(1, k)))
-        self._units = np.sqrt(hessian.diagonal[classes, columns])
+        self._curvatures = hessian.diagonal[classes, columns]
         self.weights, self._logits = self._start.copy(), np.zeros(hessian.by_row.shape)
         self._rng = np.random.default_rng(0)
-
-    def shuffled(self) -> Order:
-        return [self._rng.permutation(columns) for columns in self._columns]
+        self._previous: Place | None = None
+        self._n_downhill = 0
 
     def _sweep_class(self, c: int, columns: np.ndarray, lead: np.ndarray) -> None:
         """Update the class's weights, and in place its logits' ``lead`` on the rest."""
@@ -51,14 +49,14 @@ class ColumnDescent:
 
         hessian, penalty, w = self._hessian, self._penalty, self.weights[c]
         settings = self._slope_less_ridge[c], penalty.curvature, penalty.threshold
-        total = hessian.by_row[c] @ lead
-        sweep_columns(w, lead, total, columns, *settings, *hessian.arrays(c))
+        total, mass = hessian.by_row[c] @ lead, hessian.mass[c]
+        sweep_columns(w, lead, total, mass, columns, *settings, *hessian.arrays(c))
         if hessian.is_centred:
-            shift = (self._gradient[c, -1] + hessian.by_row[c] @ lead) / hessian.mass[c]
+            shift = (self._gradient[c, -1] + hessian.by_row[c] @ lead) / mass
             w[-1] -= shift
             lead -= shift
 
-    def sweep(self, order: Order) -> None:
+    def _sweep(self, order: Order) -> None:
         if len(order) == 1:  # the other class's logit stays at zero
             self._sweep_class(0, order[0], self._logits[0])
             return
@@ -70,58 +68,44 @@ class ColumnDescent:
             mean += hessian.probabilities[c] * (moved - own)
             own[:] = moved
 
-    def _place(self) -> Place:
-        return self.weights.take(self._near), self.weights[:, -1].copy(), self._logits
-
-    def _gain_at(self, w: np.ndarray, b: np.ndarray, logits: np.ndarray) -> float:
+    def gain(self) -> float:
+        """Return by how much the model and the penalty have fallen."""
         start = self._start.take(self._near)
-        step = w - start
-        curved = self._hessian.along(logits) + self._penalty.curvature * step @ step
+        step = self.weights.take(self._near) - start
+        curved = self._hessian.along(self._logits)
+        curved += self._penalty.curvature * step @ step
         sloped = self._gradient.take(self._near) @ step
-        sloped += self._gradient[:, -1] @ (b - self._start[:, -1])
+        sloped += self._gradient[:, -1] @ (self.weights[:, -1] - self._start[:, -1])
         return -(sloped + curved / 2 + self._penalty.kinked_change(start, step))
 
-    def gain(self) -> float:
-        return self._gain_at(*self._place())
+    def _coast(self) -> None:
+        """Go on by most of the last move: the more, the longer it has led downhill."""
+        here = self.weights.take(self._near), self.weights[:, -1].copy(), self._logits
+        momentum = self._n_downhill / (self._n_downhill + HALF_MOMENTUM_SWEEPS)
+        w, b, self._logits = (
+            now + momentum * (now - before)
+            for now, before in zip(here, self._previous or here, strict=True)
+        )
+        self.weights.put(self._near, w)
+        self.weights[:, -1], self._previous = b, here
 
-    def _leap(self, w: np.ndarray, b: np.ndarray, logits: np.ndarray) -> bool:
-        """Go there if that gains more; tell whether it did."""
-        if gains := self._gain_at(w, b, logits) > self.gain():
-            self.weights.put(self._near, w)
-            self.weights[:, -1], self._logits = b, logits
-        return bool(gains)
+    def _sweep_with_momentum(self, order: Order) -> None:
+        """Along columns that stand in for one another, plain sweeps would crawl."""
+        before = self.weights.take(self._near)
+        self._coast()
+        coasted = self.weights.take(self._near)
+        # In a fixed order, their errors would turn round and be swollen by momentum.
+        self._sweep([self._rng.permutation(columns) for columns in order])
+        after = self.weights.take(self._near)
+        has_overshot = (after - coasted) * self._curvatures @ (after - before) < 0
+        self._n_downhill = 0 if has_overshot else self._n_downhill + 1
 
-    def _go_on(self, way: Place) -> None:
-        """Repeat a sweep's move ever more times, while that gains.
+    def sweep_all(self) -> None:
+        self._sweep_with_momentum(self._columns)
 
-        Between columns that are nearly twins, each sweep moves as little as the last,
-        until one of them reaches zero. Anderson's rule sees no end to that.
-        """
-        times = np.float64(FIRST_REPEATS)
-        while self._leap(
-            *(a + times * d for a, d in zip(self._place(), way, strict=True))
-        ):
-            times *= FIRST_REPEATS
-
-    def hasten(self, order: Order) -> None:
-        """Sweep a few times, and leap to where that is heading, by Anderson's rule."""
-        # Most zeros will stay so.
-        order = [own[w[own] != 0] for own, w in zip(order, self.weights, strict=True)]
-        path, intercepts = [self.weights.take(self._near)], []
-        first = self._logits.copy()
-        changes = np.empty((SWEEPS_A_ROUND, *first.shape), np.float32)
-        for change in changes:
-            self.sweep(order)
-            path.append(self.weights.take(self._near))
-            intercepts.append(self.weights[:, -1].copy())
-            np.subtract(self._logits, first, out=change)
-        moves = np.diff(path, axis=0) * self._units
-        if not np.isfinite(products := moves @ moves.T).all():
-            return
-        amounts = np.linalg.lstsq(products, np.ones(SWEEPS_A_ROUND))[0]
-        amounts /= amounts.sum()
-        for amount, change in zip(amounts, changes, strict=True):
-            first += amount * change
-        if not self._leap(amounts @ path[1:], amounts @ intercepts, first):
-            w, b, logits = (each[-1] - each[-2] for each in (path, intercepts, changes))
-            self._go_on((w, b, logits))
+    def sweep_used(self, n_times: int) -> None:
+        """Pass over the zeros, most of which will stay so."""
+        by_class = zip(self._columns, self.weights, strict=True)
+        used = [columns[w[columns] != 0] for columns, w in by_class]
+        for _ in range(n_times):
+            self._sweep_with_momentum(used)

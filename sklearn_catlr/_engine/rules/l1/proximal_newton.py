@@ -137,17 +137,17 @@ class ProximalNewton(Automatic):
         untried = {AllWeights, SparseColumns} - self._tried
         if estimates.sweeps_crawl:
             untried.discard(SparseColumns)
-        if AllWeights in untried and choice.takes_all_weights(
-            objective, slopes, estimates.working
-        ):
-            estimates.whole = estimates.whole or Hessian(objective)
-            self._change_to(AllWeights(objective, estimates.whole, slopes, self._tol))
-        elif SparseColumns in untried and choice.takes_sparse_columns(
+        if SparseColumns in untried and choice.takes_sparse_columns(
             objective.data.job, self.position[:, :-1], self._schedule
         ):
             # Its flat directions would take float32's rounding for slopes.
             self._go_on_in_float64()
             self._change_to(SparseColumns(objective, self._tol))
+        elif AllWeights in untried and choice.takes_all_weights(
+            objective, slopes, estimates.working
+        ):
+            estimates.whole = estimates.whole or Hessian(objective)
+            self._change_to(AllWeights(objective, estimates.whole, slopes, self._tol))
 
     def _is_lost(self) -> bool:
         model, job = self._model, self._exact.data.job
@@ -159,12 +159,14 @@ class ProximalNewton(Automatic):
 
     def _step(self) -> Stop | None:
         model, w = self._model, self.position[:, :-1]
-        n_crawls = model.n_crawls if isinstance(model, SparseColumns) else 0
+        working = self._estimates.working
         if isinstance(model, FewWeights):
             self._try_another()
-        elif n_crawls and choice.leaves_sweeps(w, n_crawls):
+        elif isinstance(model, SparseColumns) and choice.leaves_sweeps(
+            w, model.n_crawls, working
+        ):
             self._estimates.sweeps_crawl = True
-            self._estimates.working.make_exact(w)
+            working.schedule.climb_to_top()
             self._go_back()
         elif self._is_lost():
             self._go_back()

@@ -8,13 +8,14 @@ import numpy as np
 
 from ...hessian.columns import ByColumn
 from ...hessian.schedule import Schedule
-from ...ladder import exact_ladder
 from ...objective import Objective
+from ...working_ladder import exact_ladder
 from ..line_search import Point
 from .column_descent import ColumnDescent
 from .slopes import Slopes
 
-MOST_ROUNDS = 8  # in a step
+SWEEPS_A_ROUND, CRAWL_ROUNDS = 3, 12
+LONGEST_STEP = 8  # in crawls
 STILL_TO_GAIN = 0.2  # of what has been gained
 
 
@@ -24,7 +25,8 @@ class SparseColumns:
     Attributes
     ----------
     n_crawls : int
-        The steps that have used all their sweeps, as columns or classes are bound up.
+        The work of the steps that ran out of sweeps, as columns or classes are bound
+        up. A crawl is all the sweeps that the first step may take.
     """
 
     def __init__(self, objective: Objective, tol: float) -> None:
@@ -47,17 +49,21 @@ class SparseColumns:
         self, slopes: Slopes, is_near: bool, is_thorough: bool
     ) -> tuple[np.ndarray, float]:
         descent = ColumnDescent(self._hessian, slopes, self._penalty)
-        descent.sweep(order := descent.shuffled())
-        gain = descent.gain()
-        for count in range(1, MOST_ROUNDS + 1):
-            descent.hasten(order)
-            descent.sweep(order := descent.shuffled())
-            before, gain = gain, descent.gain()
+        descent.sweep_all()
+        end, gain = descent.weights.copy(), descent.gain()
+        # Each step loses the momentum, so a slow descent takes ever longer ones.
+        length = min(1 + self.n_crawls, LONGEST_STEP)
+        for count in range(1, length * CRAWL_ROUNDS + 1):
+            descent.sweep_used(SWEEPS_A_ROUND)
+            descent.sweep_all()
+            if (more := descent.gain() - gain) > 0:  # momentum can also lead uphill
+                end, gain = descent.weights.copy(), gain + more
             # A slow descent gains about as much again in as many rounds again.
-            if is_near or not (gain - before) * count > STILL_TO_GAIN * gain:
+            if is_near or not more * count > STILL_TO_GAIN * gain:
                 break
-        self.n_crawls += count == MOST_ROUNDS
-        step = descent.weights - slopes.point.weights
+        else:
+            self.n_crawls += length
+        step = end - slopes.point.weights
         if len(step) > 1:
             step[:, -1] -= step[:, -1].mean()
         return step, gain
