@@ -172,6 +172,17 @@ def test_sweeps_over_several_classes_reach_the_optimum_by_themselves(intercept):
     assert model.n_iter_ < 20
 
 
+@pytest.mark.parametrize(
+    ("shape", "most_steps"),
+    [((1500, 20_000), 20), ((3000, 10_000), 70)],  # with no sweeps, 93 and 173
+)
+def test_a_weak_elastic_net_on_raw_counts_turns_to_sweeps(shape, most_steps):
+    X, y = counts(*shape, 2)
+    model = GDLogisticRegression(alpha=0.1, l1_ratio=0.5).fit(X, y)
+    assert duality_gap(model, X, y) < 1e-5
+    assert model.n_iter_ < most_steps
+
+
 def test_a_weak_lasso_on_raw_counts_takes_few_steps():
     X, y = counts(400, 3000, 8, length=100)
     model = GDLogisticRegression(alpha=0.1, l1_ratio=1).fit(X, y)

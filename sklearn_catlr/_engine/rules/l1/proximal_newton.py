@@ -170,6 +170,8 @@ class ProximalNewton(Automatic):
             self._go_back()
         elif self._is_lost():
             self._go_back()
+        elif isinstance(model, AllWeights) and self._schedule.is_slow:
+            self._try_another()
         if not self._schedule.is_stale:
             self._schedule.is_stale = self._model.is_spent(self._slopes())
         stop = super()._step()
