@@ -16,6 +16,7 @@ from test_l1_models import duality_gap
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
+from sklearn_catlr._engine.data import gram
 from sklearn_catlr._engine.data.blocks import Block, Rows
 from sklearn_catlr._engine.data.moments import Curvature
 from sklearn_catlr._engine.data.some_columns import SomeColumns
@@ -255,3 +256,11 @@ def test_an_estimate_is_renewed_when_large_rows_have_aged_it():
     )[1]
     model = GDLogisticRegression(alpha=0.1).fit(X, y)
     assert model.n_iter_ < 200
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_products_of_documents_count_common_and_rare_words(dtype):
+    X = counts(100, 3000, 2, length=300)[0].astype(dtype)
+    with patch.object(gram, "CAST_ENTRIES", 1):  # the common ones take several blocks
+        products = gram.gram(X, None)
+    assert_allclose(products, X.toarray().astype(float) @ X.toarray().T, rtol=1e-14)

@@ -14,15 +14,18 @@ from .packed import as_bytes, likely_divisor
 NARROWEST_CAST = 256  # columns
 BYTE_ROWS = 160  # with fewer, checking for bytes costs more than it saves
 MIDDLE_BYTE, EXACT_COLUMNS = 128, 1024  # 1024 * 128**2 is float32's 2**24
+DENSE_SHARE = 0.07  # of the rows: a sparse column with more is multiplied as dense
 THREADED_PRODUCTS = 2e7
 COLUMNS_A_ROW = 4  # with fewer for each thread, adding their results outweighs the gain
 
 
+def _cast_width(n_rows: int) -> int:
+    return max(NARROWEST_CAST, CAST_ENTRIES // n_rows)
+
+
 def _column_blocks(X: np.ndarray) -> Iterator[np.ndarray]:
     """Yield ``X`` as float64: whole if it is already, else a few columns at a time."""
-    width = X.shape[1]
-    if X.dtype != np.float64:
-        width = max(NARROWEST_CAST, CAST_ENTRIES // len(X))
+    width = X.shape[1] if X.dtype == np.float64 else _cast_width(len(X))
     for start in range(0, X.shape[1], width):
         yield X[:, start : start + width].astype(float, copy=False)
 
@@ -63,10 +66,22 @@ def _byte_gram(X: np.ndarray, divisor: float) -> np.ndarray | None:
     return products
 
 
+def _sparse_gram(X: sparse.csr_array) -> np.ndarray:
+    """A column takes the square of its entries, so the common ones go to BLAS."""
+    n, columns = X.shape[0], sparse.csc_array(X, dtype=float)
+    is_common = np.diff(columns.indptr) > DENSE_SHARE * n
+    rare, common = columns[:, ~is_common], columns[:, is_common]
+    products = (rare.tocsr() @ rare.T).toarray()
+    width = _cast_width(n)
+    for start in range(0, common.shape[1], width):
+        block = common[:, start : start + width].toarray()
+        products += block @ block.T
+    return products
+
+
 def _gram(X: np.ndarray) -> np.ndarray:
     if sparse.issparse(X):
-        rows = sparse.csr_array(X, dtype=float, copy=True)
-        return (rows @ rows.T).toarray()
+        return _sparse_gram(X)
     n_samples, n_features = X.shape
     # In float32, pixels / 255 are rounded, and `weights_from` will read them so.
     may_be_bytes = n_samples >= BYTE_ROWS and X.dtype != np.float32
