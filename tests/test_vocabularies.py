@@ -264,3 +264,15 @@ def test_the_products_of_documents_count_common_and_rare_words(dtype):
     with patch.object(gram, "CAST_ENTRIES", 1):  # the common ones take several blocks
         products = gram.gram(X, None)
     assert_allclose(products, X.toarray().astype(float) @ X.toarray().T, rtol=1e-14)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-6])
+def test_very_many_weights_descend_in_float32_and_come_back_whole(tol):
+    X, y = counts(1500, 20_000, 5)
+    with patch.object(Point, "at", wraps=Point.at) as at:
+        model = GDLogisticRegression(tol=tol).fit(X, y)
+    types = [call.args[1].dtype for call in at.call_args_list]
+    assert types.count(np.float32) > len(types) / 2
+    assert (types[-1] == np.float64) == (tol == 1e-6)
+    assert duality_gap(model, X, y) < tol
+    assert_allclose(weights_of(model).sum(axis=0), 0, atol=1e-14)

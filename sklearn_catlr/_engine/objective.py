@@ -84,10 +84,10 @@ class Objective:
         return self._penalised(loss, weights[:, :-1])
 
     def evaluate(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each model's objective, and the gradient in the shape of weights."""
+        """Return each model's objective, and a gradient like ``weights``."""
         rounded: np.ndarray = weights.astype(self.logit_dtype, copy=False)
         loss, gradient = self.data.cost_and_gradient(self.link, rounded, self.dtype)
-        gradient = gradient.astype(float, copy=False)
+        gradient = gradient.astype(weights.dtype, copy=False)
         if not self.fit_intercept:
             gradient[:, -1] = 0
         if not self.penalty.is_zero:

@@ -37,11 +37,12 @@ class Ridge:
         return self._strength / 2 * self._by_model(squared_norms)
 
     def value(self, w: np.ndarray) -> np.ndarray:
+        w = w.astype(float, copy=False)  # a long sum in float32 would hide small gains
         return self.of_norms(np.vecdot(w, w))
 
     def gradient(self, w: np.ndarray) -> np.ndarray:
         """Return the gradient of the smooth part."""
-        return self._by_row * w
+        return self._by_row.astype(w.dtype, copy=False) * w
 
     def damp(self, step: np.ndarray, rates: np.ndarray) -> np.ndarray:
         """Return a gradient step with the smooth part implicit: none overshoots."""

@@ -31,7 +31,11 @@ class ByColumn:
         self.probabilities = curvature.probabilities(data.rows)
         self.by_row = curvature.at(self.probabilities, data.rows)
         spread = Spread.of(data.diagonal_moments(curvature), 0, self.is_centred)
-        self.mass, self.means, self.diagonal = spread
+        self.mass, self.means, self.diagonal = (
+            spread.mass,
+            spread.means,
+            spread.diagonal,
+        )
         self.diagonal += objective.penalty.curvature + LEAST_CURVATURE
 
     def arrays(self, c: int) -> tuple[np.ndarray, ...]:

@@ -189,8 +189,7 @@ class Hessian:
 
     def squared_slope(self, gradient: np.ndarray) -> float:
         """Return ``|dw|**2`` as it would be with the intercept settled."""
-        means = self.spread.means[: len(gradient)]
-        centred = gradient[:, :-1] - gradient[:, -1:] * means
+        centred = self.spread.centred(gradient)
         return float(np.vdot(centred, centred)) + self.hidden_slope(gradient)
 
     def hidden_slope(self, gradient: np.ndarray) -> float:

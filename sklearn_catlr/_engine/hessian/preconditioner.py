@@ -1,6 +1,8 @@
 """An approximate inverse Hessian: one block for each group of classes."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,8 @@ OUTLIERS_SHARE = 0.1  # the most that they are taken to hold of a group's curvat
 ALIKE_MASSES, MOST_FACTORS = 4, 3  # groups within this ratio share a factor
 
 
-class Spread(NamedTuple):
+@dataclass(frozen=True)
+class Spread:
     """Each group's total curvature, and the columns' means and variation under it.
 
     Measured from these means, x decouples from the intercept.
@@ -42,6 +45,23 @@ class Spread(NamedTuple):
                 return cls(mass, centre + shift, squares)
         least = LEAST_VARIANCE * np.finfo(second.dtype).eps * squares
         return cls(mass, centre + shift, np.maximum(squares - first * shift, least))
+
+    @cached_property
+    def _float32_means(self) -> np.ndarray:
+        return self.means.astype(np.float32)
+
+    def means_like(self, by_group: np.ndarray) -> np.ndarray:
+        """Return as many groups' means, at the same precision."""
+        means = self._float32_means if by_group.dtype == np.float32 else self.means
+        return means[: len(by_group)]
+
+    def centred(
+        self, gradient: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return ``dw`` as it would be with the intercept settled."""
+        dw = np.multiply(-gradient[:, -1:], self.means_like(gradient), out=out)
+        dw += gradient[:, :-1]
+        return dw
 
     def squared_drifts(self) -> np.ndarray:
         """Return how far each group's means may move as the curvatures change, squared.
@@ -154,28 +174,31 @@ class Preconditioner:
             scale = np.sqrt(typical / masses[band]) / self._moves[band]
             self._factors.append(Factor(band, block, scale))
 
+    @cached_property
+    def _float32_diagonal(self) -> np.ndarray:
+        return self._diagonal.astype(np.float32)
+
     def _solve(self, dw: np.ndarray) -> np.ndarray:
         """Overwrite ``dw`` with its solution."""
+        diagonal = self._float32_diagonal if dw.dtype == np.float32 else self._diagonal
         if not self._factors:
-            return np.divide(dw, self._diagonal, out=dw)
+            return np.divide(dw, diagonal, out=dw)
         inside = dw[:, self._columns]
         for groups, block, scale in self._factors:
             inside[groups] = block.solve(inside[groups]) * scale
         if inside.shape != dw.shape:
-            dw /= self._diagonal
+            dw /= diagonal
             dw[:, self._columns] = inside
         return dw
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
-        grouped, (mass, means, _) = with_clusters(gradient, self._clusters), self.spread
-        db, step = grouped[:, -1], np.empty(grouped.shape)
-        dw = np.multiply(-db[:, None], means, out=step[:, :-1])
-        dw += grouped[:, :-1]
-        w = self._solve(dw)
-        step[:, -1] = db / mass - np.vecdot(w, means)
+        grouped, spread = with_clusters(gradient, self._clusters), self.spread
+        step = np.empty_like(grouped)
+        w = self._solve(spread.centred(grouped, out=step[:, :-1]))
+        step[:, -1] = grouped[:, -1] / spread.mass - np.vecdot(w, spread.means_like(w))
         k = len(gradient)
         if self._clusters is not None:
-            step = step[:k] + self._clusters.T @ step[k:]
+            step = step[:k] + self._clusters.T.astype(step.dtype) @ step[k:]
         if k > 1:  # adding one vector to every class changes nothing but the penalty
             step -= step.sum(axis=0) / k
         return step

@@ -1,9 +1,16 @@
 """The L-BFGS correction to a preconditioner, in Byrd, Nocedal and Schnabel's form."""
 
+import math
+
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
 
 FLOAT32_WEIGHTS = 10_000  # with more, reading the history is much of a step
+
+
+def less_mean(by_class: np.ndarray) -> np.ndarray:
+    """Take out any move of all classes alike, which the loss does not see."""
+    return by_class - by_class.mean(axis=0) if len(by_class) > 1 else by_class
 
 
 class History:
@@ -13,8 +20,8 @@ class History:
     """
 
     def __init__(self, n_weights: int, length: int) -> None:
-        dtype = np.float32 if n_weights > FLOAT32_WEIGHTS else np.float64
-        self._pairs = np.empty((length, 2, n_weights), dtype)
+        self.dtype: type = np.float32 if n_weights > FLOAT32_WEIGHTS else np.float64
+        self._pairs = np.empty((length, 2, n_weights), self.dtype)
         self._slots: list[int] = []  # oldest first
         # Products of an older step, or solved change, with a newer change.
         self._products = np.zeros((2, length, length))
@@ -43,7 +50,8 @@ class History:
             self._products[:, :-1, :-1] = self._products[:, 1:, 1:]
         self._slots.append(slot)
         self._pairs[slot, 0], self._pairs[slot, 1] = step.ravel(), solved.ravel()
-        m, self._scale = len(self._slots), np.sqrt(self._scale * curvature / squared)
+        m = len(self._slots)
+        self._scale = math.sqrt(self._scale * float(curvature) / float(squared))
         self._products[:, :m, m - 1] = self._times(change)
         self._products[1, m - 1, :m] = self._products[1, :m, m - 1]
 

@@ -25,6 +25,9 @@ class Point(NamedTuple):
         cost, gradient = objective.evaluate(weights)
         return cls(weights, cost.item(), gradient)
 
+    def astype(self, dtype: type) -> Point:
+        return Point(self.weights.astype(dtype), self.cost, self.gradient.astype(dtype))
+
     @property
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.cost + self.gradient.sum()))
@@ -43,6 +46,13 @@ def noise_in(cost: float, dtype: type = np.float64) -> float:
     return RESOLUTION + SUM_ROUNDING * cost
 
 
+def _along(
+    objective: Objective, start: Point, direction: np.ndarray, length: float
+) -> Point:
+    step = direction if length == 1 else float(length) * direction
+    return Point.at(objective, start.weights + step)
+
+
 def _nearer_wall(
     objective: Objective, start: Point, direction: np.ndarray, found: Found, wall: float
 ) -> Found:
@@ -54,7 +64,7 @@ def _nearer_wall(
     """
     for _ in range(HALVINGS):
         middle = np.sqrt(found.length * wall)
-        end = Point.at(objective, start.weights + middle * direction)
+        end = _along(objective, start, direction, middle)
         if end.cost < found.end.cost:
             found = found._replace(length=middle, end=end)
         else:
@@ -85,7 +95,7 @@ def line_search(
     length = refused = min(1.0, WILDEST_PROMISE * start.cost / -slope)
     noise = noise_in(start.cost, objective.dtype)
     for trial in range(1, MAX_TRIALS + 1):
-        end = Point.at(objective, start.weights + length * direction)
+        end = _along(objective, start, direction, length)
         rise = end.cost - start.cost
         if -slope * length < noise:  # too small a gain to show in the cost
             end_slope = np.vdot(end.gradient, direction)

@@ -8,7 +8,7 @@ from .. import plan
 from ..hessian.estimate import Hessian
 from ..objective import Objective
 from .automatic import Automatic
-from .lbfgs import History
+from .lbfgs import History, less_mean
 from .line_search import Found
 
 # Far from the optimum, Newton's steps on this loss fall short each time.
@@ -27,11 +27,23 @@ class QuasiNewton(Automatic):
         hessian: Hessian,
         to_weights: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        if len(start) > 1:  # no step changes the mean over classes
-            start = start - start.mean(axis=0)
+        start = less_mean(start)  # which no step changes
         super().__init__(objective, start, tol, hessian.schedule, to_weights)
         self._hessian, self._stretch = hessian, 1.0
         self._history = History(start.size, plan.history_length(objective.data.job))
+
+    @property
+    def position(self) -> np.ndarray:
+        weights = self._point.weights
+        if weights.dtype == np.float32:  # whose rounding has moved the mean
+            return less_mean(weights.astype(float))
+        return weights
+
+    def _begin(self) -> None:
+        super()._begin()
+        # Passes over very many weights take longer than those over the rows.
+        if self._objective is not self._exact:
+            self._point = self._point.astype(self._history.dtype)
 
     def _aim(self, solved: np.ndarray) -> None:
         """Choose a direction, given the inverse Hessian times the gradient."""

@@ -11,7 +11,7 @@ from ... import plan
 from ...hessian.estimate import Hessian
 from ...hessian.schedule import Schedule
 from ...objective import Objective
-from ..lbfgs import History
+from ..lbfgs import History, less_mean
 from ..line_search import Point
 from .slopes import Slopes
 
@@ -19,10 +19,6 @@ MOST_ROUNDS = 20
 # What setting weights to zero may cost a step, as shares of its gain and of its slope.
 LOST_GAIN, LOST_SLOPE = 0.1, 0.2
 FAR_OVERSHOT = 0.2  # a round is cut back if its best length is under this
-
-
-def _less_mean(by_class: np.ndarray) -> np.ndarray:
-    return by_class - by_class.mean(axis=0) if len(by_class) > 1 else by_class
 
 
 class AllWeights:
@@ -67,7 +63,7 @@ class AllWeights:
     def _solve(self, point: Point) -> np.ndarray:
         """Return the estimate's inverse times the gradient with the pulls."""
         if self._solved_at is not point:
-            slope = _less_mean(point.gradient + self._pulls)
+            slope = less_mean(point.gradient + self._pulls)
             self._solved, self._solved_at = self._hessian.solve(slope), point
         return self._solved
 
@@ -123,7 +119,7 @@ class AllWeights:
             if will_do:
                 break
             change = pulls - self._pulls
-            solved_change = self._hessian.solve(_less_mean(change))
+            solved_change = self._hessian.solve(less_mean(change))
             answer = self._answer(change, solved_change, common)
             if not (curvature := -np.vdot(change, answer)) > 0:
                 break
@@ -143,8 +139,8 @@ class AllWeights:
         start, end = before.point, after.point
         solved = self._solve(start)
         self._history.add(
-            _less_mean(end.weights - start.weights),
-            _less_mean(end.gradient - start.gradient),
+            less_mean(end.weights - start.weights),
+            less_mean(end.gradient - start.gradient),
             self._solve(end) - solved,
         )
 
