@@ -10,7 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import (
     GridSearchCV,
+    KFold,
     PredefinedSplit,
+    TimeSeriesSplit,
     cross_val_score,
     train_test_split,
 )
@@ -165,3 +167,25 @@ def test_a_winner_on_the_edge_of_a_grid_warns(alphas, beyond):
         search.fit(*normalised_wine())
     search.set_params(alphas=[1e-2, 1e-6, 1e-8]).fit(*normalised_wine())
     assert search.best_params_ == {"alpha": 1e-6}
+
+
+@pytest.mark.filterwarnings("ignore:Scoring failed", "ignore:Only one|No positive")
+@pytest.mark.parametrize(
+    ("scoring", "k"),
+    [("roc_auc", 2), ("d2_log_loss_score", 2), ("roc_auc_ovr", 3), ("roc_auc_ovo", 3)],
+)
+def test_a_score_that_needs_an_absent_class_names_it_and_the_fold(scoring, k):
+    X, y = table(120, 4, k)
+    y[80:] %= k - 1
+    search = GDLogisticRegressionCV(alphas=[1], cv=TimeSeriesSplit(2), scoring=scoring)
+    with pytest.raises(ValueError, match=f"Fold 1 .* class {k - 1},"):
+        search.fit(X, y)
+
+
+def test_few_rows_a_class_get_advice_on_their_folds():
+    X, y = table(30, 4)[0], np.arange(10).repeat(3)
+    with pytest.raises(ValueError, match="Set cv=3"):
+        GDLogisticRegressionCV().fit(X, y)
+    with pytest.warns(UserWarning, match="100% of the held-out rows") as caught:
+        GDLogisticRegressionCV(cv=KFold(5)).fit(X, y)
+    assert caught[0].filename == __file__

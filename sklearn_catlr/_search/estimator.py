@@ -57,8 +57,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     num_iterations : sequence of ints, default=None
         Values for ``num_iterations``. None leaves it at 2000.
     alphas : sequence of floats, default=None
-        Values for ``alpha``. With None, numeric rates have no penalty, and otherwise
-        the search finds its own.
+        Values for ``alpha``. With None the search finds its own, unless some rate is
+        numeric: then such rates have no penalty, and ``"auto"`` has 1.
     l1_ratios : sequence of floats, default=None
         Values for ``l1_ratio``. None leaves it at 0. Above 0, the alphas that the
         search finds go down from the one at which every weight is zero.
@@ -104,7 +104,8 @@ class GDLogisticRegressionCV(CallbackSupportMixin, LinearClassifier):
     ConvergenceWarning
         Once, naming the candidates whose own fits would have warned on some fold.
     UserWarning
-        If the winner has the largest of the given ``alphas``, or the smallest above 0.
+        If the winner has the largest of the given ``alphas``, or the smallest above 0;
+        or if most held-out rows are of classes that their fold never trains on.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """A search's folds. Each is a sample weight that is zero on its held-out rows."""
 
+import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .._support.devices import device_of, fetched, is_foreign
 
 # A fold is fitted on a copy of its rows if they are this few, and it leaves this many.
 FEW_ROWS_SHARE, MANY_LEFT_OUT = 1 / 3, 1000
+MOST_UNLEARNT = 0.5
 
 
 def rows_of(X: MatrixLike, rows: np.ndarray) -> Matrix:
@@ -84,6 +86,18 @@ class Fold:
         return self.weighted.targets(self._samples.y)
 
 
+def _check_overlap(folds: list[Fold], y: np.ndarray) -> None:
+    """Warn if the scores rest on classes that no fit could have learnt."""
+    is_learnt = [np.take(fold.weighted.mask, y[fold.test]) for fold in folds]
+    if (share := 1 - np.concatenate(is_learnt).mean()) > MOST_UNLEARNT:
+        message = (
+            f"{share:.0%} of the held-out rows are of classes that their fold never "
+            "trains on, so the scores say little. If the rows are sorted by class, "
+            "shuffle or stratify the folds."
+        )
+        warnings.warn(message, stacklevel=7)
+
+
 def make_folds(
     splits: Iterable[tuple[np.ndarray, np.ndarray]], samples: Samples
 ) -> list[Fold]:
@@ -100,4 +114,5 @@ def make_folds(
         raise ValueError("cv gave no splits. Was it an iterator, already used?")
     if empty := [fold.number for fold in folds if not len(fold.test)]:
         raise ValueError(f"Fold {empty[0]} cannot be scored: it holds out no rows.")
+    _check_overlap(folds, samples.y)
     return folds

@@ -1,6 +1,7 @@
 """From what a search's ``fit`` is given to checked rows, labels and folds."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Protocol
 
 import numpy as np
@@ -48,6 +49,12 @@ def prepare(
     weights = check_weights(sample_weight, len(labels))
     classes = sorted_classes(labels)
     samples = Samples(classes, encode(labels, classes), weights, search.class_weight)
+    largest = int(np.bincount(samples.y).max())
+    if isinstance(search.cv, Integral) and 1 < largest < int(search.cv):
+        raise ValueError(
+            f"No class has enough rows for n_splits={search.cv}: the largest has "
+            f"{largest}. Set cv={largest}."
+        )
     splitter = check_cv(search.cv, labels, classifier=True)
     given = Given.of(X, y, rows, labels)
     folds = make_folds(splitter.split(*given, **for_splitter), samples)

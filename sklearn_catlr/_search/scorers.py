@@ -55,7 +55,8 @@ def chooser_of(refit: bool | str, names: Iterable[str]) -> str:
         return names[0]
     if isinstance(refit, str) and refit in names:
         return refit
-    raise ValueError(f"refit must be True or one of {names}, got {refit!r}.")
+    choices = "True" if names == [SOLE] else f"True or one of {names}"
+    raise ValueError(f"refit must be {choices}, got {refit!r}.")
 
 
 def wants_weights(search: BaseEstimator, method: str) -> bool:

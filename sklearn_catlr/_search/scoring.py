@@ -1,13 +1,10 @@
 """Scoring a search's fitted weights on held-out rows, as GridSearchCV would."""
 
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set, Sized
-from typing import cast
+from collections.abc import Iterator
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import validate_data
 
 from .._classifier import GDLogisticRegression
@@ -18,13 +15,12 @@ from .._classifier.predictions import (
     log_probabilities,
     unchecked_logits,
 )
-from .._support.arrays import Matrix, MatrixLike
+from .._support.arrays import Matrix
 from .._support.devices import Array, device_of, product_type
 from .fits import Fitted
 from .folds import Fold, Given, Samples, rows_of
-from .scorers import Judge, Metadata
-
-Scores = dict[str, float]  # by the scorer's name; one that failed is missing
+from .panel import Panel, Scores
+from .scorers import Judge
 
 LOGITS_AT_ONCE = 2**22
 CLOSE_ROWS = 2  # a product with this many rows takes less than copying one
@@ -48,20 +44,6 @@ def is_in_bulk(judge: Judge) -> bool:
     return isinstance(judge.given, str) and judge.given in IN_BULK
 
 
-def _length(value: object) -> int | None:
-    if hasattr(value, "shape"):
-        return next(iter(value.shape), None)
-    is_column = isinstance(value, Sized) and not isinstance(value, str | Mapping | Set)
-    return len(cast(Sized, value)) if is_column else None
-
-
-def _by_name(score: float | Scores, name: str) -> Scores:
-    scores = score if isinstance(score, dict) else {name: score}
-    if any(np.ndim(each) or each is None for each in scores.values()):
-        raise TypeError(f"A scorer must return a number, got {score!r}.")
-    return scores
-
-
 def _holding(X: Matrix, rows: np.ndarray) -> tuple[Matrix, np.ndarray | None]:
     """Return a copy of these rows or, if they lie close, a view and their places."""
     if isinstance(X, np.ndarray) and np.ptp(rows) < CLOSE_ROWS * len(rows):
@@ -73,14 +55,7 @@ class HeldOut:
     """The data of a search, and its candidates' scores on each fold.
 
     ``samples`` has the weights of the scorers that are given by name.
-
-    Attributes
-    ----------
-    failure : Exception or None
-        The latest that a scorer raised.
     """
-
-    failure: Exception | None = None
 
     def __init__(
         self,
@@ -96,8 +71,13 @@ class HeldOut:
             for name, judge in judges.items()
             if is_in_bulk(judge)
         }
-        self._others = {n: j for n, j in judges.items() if n not in self._in_bulk}
-        self._scorer_X, self._scorer_y = given
+        others = {n: j for n, j in judges.items() if n not in self._in_bulk}
+        self._panel = Panel(others, given, samples)
+
+    @property
+    def failure(self) -> Exception | None:
+        """The latest that a scorer raised."""
+        return self._panel.failure
 
     def scores(
         self, fitted: list[Fitted], models: list[GDLogisticRegression]
@@ -108,10 +88,10 @@ class HeldOut:
             if np.abs(fit.weights).max() < np.finfo(self._dtype).max:
                 alike[fit.fold, id(fit.rows)].append(fit)
         for (fold, _), fits in alike.items():
-            X = rows_of(self._scorer_X, fold.test) if self._others else None
+            X = rows_of(self._panel.given.X, fold.test) if self._panel.judges else None
             for fit, scores in zip(fits, self._means(fits, fold.test), strict=True):
-                if self._others:
-                    scores |= self._by_scorers(self._model(fit, models), X, fold.test)
+                if self._panel.judges:
+                    scores |= self._panel.scores(self._model(fit, models), X, fold)
                 yield fit, scores
 
     @np.errstate(all="ignore")  # what goes wrong here ends as a missing score
@@ -147,44 +127,5 @@ class HeldOut:
         vars(model).update(fitted_attributes(fit.weights, self._dtype))
         model.classes_ = self._samples.classes
         model.loss_curve_, model.n_iter_ = fit.costs, len(fit.costs)
-        validate_data(model, self._scorer_X, skip_check_array=True)
+        validate_data(model, self._panel.given.X, skip_check_array=True)
         return model._answering_in_numpy()
-
-    def _of_rows(self, metadata: Metadata, rows: np.ndarray) -> Metadata:
-        """Return these rows of whatever has a value for each."""
-        n = len(self._samples.y)
-        return {
-            name: _safe_indexing(value, rows) if _length(value) == n else value
-            for name, value in metadata.items()
-        }
-
-    def _by_scorers(
-        self, model: GDLogisticRegression, X: MatrixLike, test: np.ndarray
-    ) -> Scores:
-        scores: Scores = {}
-        for name, judge in self._others.items():
-            try:
-                scores |= _by_name(self._by_scorer(judge, model, X, test), name)
-            except Exception as error:
-                self.failure = error
-                warnings.warn(f"Scoring failed, and gives NaN: {error!r}", stacklevel=1)
-        return scores
-
-    def _by_scorer(
-        self, judge: Judge, model: GDLogisticRegression, X: MatrixLike, test: np.ndarray
-    ) -> float | Scores:
-        classes, y = self._samples[:2]
-        metadata = self._of_rows(judge.metadata, test)
-        try:
-            return judge.scorer(model, X, rows_of(self._scorer_y, test), **metadata)
-        except ValueError:
-            absent = np.setdiff1d(np.arange(len(classes)), y[test])
-            if not len(absent):
-                raise
-        # Scorers of probabilities need every class, so add a weightless row of each.
-        weights = np.asarray(metadata.get("sample_weight", np.ones(len(test))))
-        rows = np.append(test, test[:1].repeat(len(absent)))
-        metadata = self._of_rows(judge.metadata, rows)
-        metadata["sample_weight"] = np.pad(weights, (0, len(absent)))
-        X, labels = rows_of(self._scorer_X, rows), np.append(y[test], absent)
-        return judge.scorer(model, X, classes[labels], **metadata)

@@ -10,13 +10,14 @@ from .._classifier import GDLogisticRegression
 from .._classifier.progress import MAX_TASKS
 from .batches import batch_tasks, batch_workers
 from .fits import Candidate, Setting, Task
+from .panel import Scores
 from .paths import Lane, fold_shares, path_tasks, reduced_rows
 from .progress import SearchProgress
 from .results import Params, Results
 from .running import results_of
 from .scale import Scale, scales_of
 from .scorers import chooser_of
-from .scoring import HeldOut, Scores
+from .scoring import HeldOut
 from .walk import Outcome, walk
 
 WALKED_LOSS = " loss"  # the name under which a walk has its own score taken
