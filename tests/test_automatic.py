@@ -270,3 +270,12 @@ def test_hard_but_ordinary_problems(problem, form, most_steps, may_be_dense):
         model = GDLogisticRegression().fit(form(X), y)
     assert model.n_iter_ <= most_steps
     assert_optimal(model, X, y)
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_unscaled_photos_with_copies_under_other_labels_take_few_steps(k):
+    X, y = table(100, 12_000, k)
+    X = (128 + X.cumsum(axis=1)).clip(0, 255).astype(np.uint8)
+    X, y = np.vstack((X, X[:10])), np.append(y, (y[:10] + 1) % k)
+    model = GDLogisticRegression(num_iterations=120).fit(X, y)
+    assert_optimal(model, X.astype(float), y, np.ones(len(y)), 1)

@@ -24,7 +24,7 @@ def one_hot(n=3000, levels=150, k=2):
 
 
 def descended_on(X, y):
-    return reduced_for(make_objective(X, y, 2, np.ones(len(y)), 1.0, True)).X.X
+    return reduced_for(make_objective(X, y, 2, np.ones(len(y)), 1.0, True), 1e-6).X.X
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "uint8"])

@@ -232,7 +232,7 @@ def test_words_of_one_document_share_a_column_and_keep_their_weights(k, dtype):
     X.data[::3] *= -1
     X.data[::7] = 0  # stored zeros, some of which are a row's only lone entries
     problem = make_objective(X, y, k, np.ones(len(y)), 1.0, True)
-    assert reduced_for(problem).job.n_features < 0.6 * len(np.unique(X.indices))
+    assert reduced_for(problem, 1e-6).job.n_features < 0.6 * len(np.unique(X.indices))
     model = GDLogisticRegression(tol=1e-10, warm_start=True).fit(X.astype(dtype), y)
     peer = LogisticRegression(solver="newton-cg", tol=1e-10).fit(X, y)
     assert_allclose(weights_of(model), weights_of(peer), atol=1e-4)

@@ -149,7 +149,7 @@ def batch_rule(
     return rule, None if needs_weights else samples.products
 
 
-def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
+def reduced_for(objective: Objective, tol: float, n_fits: int = 1) -> Reduced | None:
     """Return the rows to descend on, which also serve any stronger penalty."""
     data = objective.data
     if not isinstance(data, InMemory):
@@ -158,7 +158,9 @@ def reduced_for(objective: Objective, n_fits: int = 1) -> Reduced | None:
     least_alpha = penalty.curvature / data.share.max() if penalty.is_smooth else None
     X, fit_intercept = data.rows.X, objective.fit_intercept
     with np.errstate(all="ignore"):
-        return Reduced(data.job, X, fit_intercept, least_alpha, n_fits, objective.memo)
+        return Reduced(
+            data.job, X, fit_intercept, least_alpha, tol, n_fits, objective.memo
+        )
 
 
 class Relay:
@@ -209,7 +211,7 @@ class Relay:
 def automatic_rule(objective: Objective, start: np.ndarray, tol: float) -> StepRule:
     if objective.link.n_classes == 1:
         return Certain(objective)
-    relay = Relay(reduced_for(objective))
+    relay = Relay(reduced_for(objective, tol))
     return relay.rule(objective, relay.coordinates(start), tol)
 
 

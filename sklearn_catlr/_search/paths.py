@@ -76,7 +76,9 @@ class Lane:
         if fold.weighted.number > 1:
             # A copy of its own rows is made for each fit, or all folds' would be held.
             is_apart = fold.own_rows is not None
-            relay = Relay(reduced_for(objective)) if is_apart else self._relay
+            relay = (
+                Relay(reduced_for(objective, self._tol)) if is_apart else self._relay
+            )
             start = objective.zeros()
             if optima:
                 start = _extrapolate(optima, candidate.alpha, candidate.l1_ratio > 0)
@@ -106,12 +108,12 @@ def fold_shares(setting: Setting, most: int) -> Iterator[list[Fold]]:
 
 
 def reduced_rows(
-    setting: Setting, least_alpha: float, l1_ratio: float, n_alphas: int
+    setting: Setting, least_alpha: float, l1_ratio: float, tol: float, n_alphas: int
 ) -> Reduced | None:
     if not (sharing := [fold for fold in setting.folds if fold.own_rows is None]):
         return None
     objective = setting.objective(sharing[:1], least_alpha, l1_ratio)
-    return reduced_for(objective, n_alphas * len(sharing))
+    return reduced_for(objective, tol, n_alphas * len(sharing))
 
 
 def path_tasks(
@@ -130,7 +132,7 @@ def path_tasks(
         return [fit for candidate in path for fit in lane.fit(candidate, report)]
 
     for (_, l1_ratio), path in paths.items():
-        rows = reduced_rows(setting, path[-1].alpha, l1_ratio, len(path))
+        rows = reduced_rows(setting, path[-1].alpha, l1_ratio, tol, len(path))
         n_weights = len(path) * setting.whole.weighted.number * setting.X.shape[1]
         most = min(max(1, WEIGHTS_A_LANE // n_weights), FOLDS_A_LANE)
         for folds in fold_shares(setting, most):

@@ -99,7 +99,7 @@ class Trials:
     ) -> None:
         setting = self._setting
         least_alpha = scale.first_alpha / scale.stride**USUAL_STRIDES
-        rows = reduced_rows(setting, least_alpha, scale.l1_ratio, USUAL_STRIDES)
+        rows = reduced_rows(setting, least_alpha, scale.l1_ratio, tol, USUAL_STRIDES)
         shares = fold_shares(setting, len(setting.folds))
         lanes = [Lane(setting, folds, rows, tol) for folds in shares]
 

@@ -27,8 +27,8 @@ class Change(Protocol):
 class Reduced:
     """The rows after each change that pays, with the way back for their weights.
 
-    It serves ``n_fits`` fits, whose ``alpha`` for a row is at least ``least_alpha``.
-    That is None for a penalty that a change of basis would alter.
+    It serves ``n_fits`` fits to ``tol``, whose ``alpha`` for a row is at least
+    ``least_alpha``. That is None for a penalty that a change of basis would alter.
     """
 
     def __init__(
@@ -37,6 +37,7 @@ class Reduced:
         X: Block,
         fit_intercept: bool,
         least_alpha: float | None,
+        tol: float,
         n_fits: int,
         memo: Memo | None,
     ) -> None:
@@ -50,7 +51,7 @@ class Reduced:
         if self.job.form is plan.Form.SPARSE:
             self._drop_columns(least_alpha)
             self._fill_in()
-        if least_alpha is None or not self._take_basis(least_alpha, n_fits, memo):
+        if least_alpha is None or not self._take_basis(least_alpha, tol, n_fits, memo):
             self._pack(n_fits)
 
     def _row_size(self, alpha: float) -> float:
@@ -94,7 +95,9 @@ class Reduced:
                 Block(stored.toarray()),
             )
 
-    def _take_basis(self, alpha: float, n_fits: int, memo: Memo | None) -> bool:
+    def _take_basis(
+        self, alpha: float, tol: float, n_fits: int, memo: Memo | None
+    ) -> bool:
         """Go over to a basis of the rows if that pays; tell whether it did."""
         job = self.job
         if job.n_samples > job.n_features:
@@ -102,7 +105,7 @@ class Reduced:
         space = plan.automatic_space(job, self._row_size(alpha), n_fits)
         if space is not plan.Space.ROW_BASIS:
             return False
-        if basis := RowBasis.of(self.X.X, alpha, memo):
+        if basis := RowBasis.of(self.X.X, alpha, tol, memo):
             self._changes.append(basis)
             self.X = Block(basis.square)
             self.job = job.as_dense(job.n_samples)._replace(

@@ -10,7 +10,9 @@ from ..threads import hold_blas
 from .gram import gram, times_rows, weights_from
 
 GRAM_ROUNDING = 1e-15  # of its trace
-HARMLESS_ROUNDING = 1e-7  # of the least curvature that the objective has
+# Rounding, as a share of the objective's least curvature, is about the logits' error.
+# That adds less than its square to the gap.
+LEAST_ERROR, MOST_ERROR, ERROR_A_ROOT_OF_TOL = 1e-7, 5e-4, 0.5
 
 
 class RowBasis:
@@ -21,7 +23,7 @@ class RowBasis:
 
     @classmethod
     def of(
-        cls, X: np.ndarray, least_alpha: float, memo: Memo | None
+        cls, X: np.ndarray, least_alpha: float, tol: float, memo: Memo | None
     ) -> RowBasis | None:
         """Return the basis, unless its rounding would show at this penalty a row."""
         products = gram(X, None) if memo is None else gram(X, memo).copy()
@@ -32,7 +34,8 @@ class RowBasis:
         if failed or not np.isfinite(rounding):
             return None
         least_eigenvalue, _ = lapack.dpocon(square, 1.0, uplo="L")
-        harmless = HARMLESS_ROUNDING * max(least_eigenvalue, least_alpha)
+        error = np.clip(ERROR_A_ROOT_OF_TOL * np.sqrt(tol), LEAST_ERROR, MOST_ERROR)
+        harmless = error * max(least_eigenvalue, least_alpha)
         return cls(X, square) if rounding < harmless else None
 
     def to_coordinates(self, weights: np.ndarray) -> np.ndarray:
