@@ -56,7 +56,7 @@ def _narrow_heads(job: Job, is_table: bool) -> tuple[int, ...]:
     if job.form is not Form.SPARSE:
         return ()
     # A diagonal misses how alike a table's numbers are, and one block is cheap.
-    return HEADS if is_table and job.n_outputs == 1 else (0, *HEADS)
+    return HEADS if is_table else (0, *HEADS)
 
 
 def working_ladder(

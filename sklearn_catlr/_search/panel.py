@@ -71,20 +71,19 @@ class Panel:
         judge, (classes, y, *_), test = self.judges[name], self._samples, fold.test
         labels, metadata = rows_of(self.given.y, test), self._of_rows(judge, test)
         absent = np.setdiff1d(np.arange(len(classes)), y[test])
-        if not len(absent):
-            return _by_name(judge.scorer(model, X, labels, **metadata), name)
-        problem = ValueError(
-            f"Fold {fold.number} holds out no row of the class "
-            f"{classes[absent].tolist()[0]!r}, and has no score without it. Stratify "
-            "the folds, or use a scorer such as 'neg_log_loss'."
-        )
+        cause = None
         try:
             scores = _by_name(judge.scorer(model, X, labels, **metadata), name)
         except ValueError as error:
-            problem.__cause__ = error
-            scores = self._with_every_class(name, model, test, absent)
-        if not scores or np.isnan(list(scores.values())).all():
-            raise problem
+            if not len(absent):
+                raise
+            scores, cause = self._with_every_class(name, model, test, absent), error
+        if len(absent) and np.isnan(list(scores.values())).all():
+            raise ValueError(
+                f"Fold {fold.number} holds out no row of the class "
+                f"{classes[absent].tolist()[0]!r}, and has no score without it. "
+                "Stratify the folds, or use a scorer such as 'neg_log_loss'."
+            ) from cause
         return scores
 
     def _with_every_class(

@@ -40,8 +40,8 @@ class ByColumn:
 
     def arrays(self, c: int) -> tuple[np.ndarray, ...]:
         """Return one class's part, as `sweep_columns` takes it."""
-        X, by_class = self._X, (self.by_row, self.means, self.diagonal)
-        return X.data, X.indices, X.indptr, *(each[c] for each in by_class)
+        X, own = self._X, (self.by_row[c], self.means[c], self.diagonal[c])
+        return X.data, X.indices, X.indptr, *own
 
     def mean(self, logits: np.ndarray) -> np.ndarray:
         """Return each row's, by the classes' probabilities."""

@@ -62,7 +62,8 @@ class WorkingSet:
         job, self._fit_intercept = objective.data.job, objective.fit_intercept
         self._float32, self._is_shared = not job.is_small, False
         self._rent = working_rent(job)
-        self._is_table = objective.data.n_common_columns() > 0
+        # Only one output starts a table on a block, so the others need no count.
+        self._is_table = job.n_outputs == 1 and objective.data.n_common_columns() > 0
         self.schedule, self._solving_work = Schedule((), 0, self._rent), 0.0
         self.move_to(objective)
 

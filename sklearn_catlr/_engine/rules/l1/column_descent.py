@@ -78,8 +78,11 @@ class ColumnDescent:
         sloped += self._gradient[:, -1] @ (self.weights[:, -1] - self._start[:, -1])
         return -(sloped + curved / 2 + self._penalty.kinked_change(start, step))
 
-    def _coast(self) -> None:
-        """Go on by most of the last move: the more, the longer it has led downhill."""
+    def _coast(self) -> tuple[np.ndarray, np.ndarray]:
+        """Go on by most of the last move: the more, the longer it has led downhill.
+
+        Return the near weights, before and after.
+        """
         here = self.weights.take(self._near), self.weights[:, -1].copy(), self._logits
         momentum = self._n_downhill / (self._n_downhill + HALF_MOMENTUM_SWEEPS)
         w, b, self._logits = (
@@ -88,12 +91,11 @@ class ColumnDescent:
         )
         self.weights.put(self._near, w)
         self.weights[:, -1], self._previous = b, here
+        return here[0], w
 
     def _sweep_with_momentum(self, order: Order) -> None:
         """Along columns that stand in for one another, plain sweeps would crawl."""
-        before = self.weights.take(self._near)
-        self._coast()
-        coasted = self.weights.take(self._near)
+        before, coasted = self._coast()
         # In a fixed order, their errors would turn round and be swollen by momentum.
         self._sweep([self._rng.permutation(columns) for columns in order])
         after = self.weights.take(self._near)
