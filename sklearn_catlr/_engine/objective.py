@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from .data.base import Data
-from .data.blocks import FEW_OUTPUTS
 from .data.in_memory import InMemory
+from .data.products import FEW_OUTPUTS
 from .data.sample_space import SampleSpace
 from .data.some_columns import SomeColumns
 from .links import Link

@@ -18,6 +18,7 @@ from threadpoolctl import ThreadpoolController
 BLAS_STARTS_THREADS = 2e5
 BLAS_THREADS_PAY = 4e6
 BUSY_BLAS_THREADS_PAY = 6e5  # in a loop of such products, which keeps them awake
+AVX_512 = "SkylakeX", "Cooperlake", "SapphireRapids"  # as OpenBLAS names its kernels
 
 
 class Map(Protocol):
@@ -41,6 +42,12 @@ def _blas() -> ThreadpoolController:
 def _per_thread_blas() -> ThreadpoolController:
     """Return the libraries whose limit holds only in the thread that sets it."""
     return _blas().select(internal_api="mkl", threading_layer="openmp")
+
+
+@cache
+def blas_has_small_kernels() -> bool:
+    """Tell whether it multiplies small matrices as they lie, as OpenBLAS on AVX-512."""
+    return any(each.get("architecture") in AVX_512 for each in _blas().info())
 
 
 _holding = threading.Lock()

@@ -10,15 +10,11 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from ..._support.devices import HOST
+from .products import with_rows
 
 Columns = np.ndarray | slice
 
 ALL = slice(None)
-# A matrix product first repacks X, which takes longer than reading it a few times.
-FEW_OUTPUTS, CACHED_ENTRIES = 5, (2**15, 2**21)
-THIN_OUTPUTS, LONG_SUM = 60, 64  # such a product is faster with X as the left factor
-FEW_SPARSE_OUTPUTS = 4  # SciPy takes this many one by one as fast as together
-TRANSPOSING = 1.6  # a number, in the time of multiplying a stored entry
 FEW_COLUMNS = 6  # picking an entry takes as long as copying this many in a run
 WIDE_ROW, GLIMPSED, PICKING_READS = 1000, 16, 30
 GLIMPSED_ROWS, GLIMPSED_COLUMNS = 16, 1024
@@ -27,37 +23,11 @@ SQUARED_ENTRIES = 2**16
 UNPACKED_ENTRIES = 2**21  # of sparse rows, as a dense copy to draw from
 
 
-def _with_rows(a: np.ndarray, X: np.ndarray | sparse.sparray) -> np.ndarray:
-    """Return ``a @ X.T``."""
-    if isinstance(X, np.ndarray):
-        return product(a, X.T)
-    # Together, the outputs must be transposed, which is most of the work if X is wide.
-    together = FEW_SPARSE_OUTPUTS * X.size + TRANSPOSING * len(a) * sum(X.shape)
-    if together < len(a) * X.size:
-        return np.ascontiguousarray((X @ a.T).T)
-    return np.array([X @ row for row in a])
-
-
-def product(a: np.ndarray, X: np.ndarray) -> np.ndarray:
-    """Return ``a @ X``, by the calls that are fastest for so few rows of ``a``."""
-    # `@` holds the GIL when its result is small, and `np.dot` copies a strided X.
-    if not X.flags.forc:
-        return a @ X
-    if len(a) == 1 or X.size <= CACHED_ENTRIES[0] or a.dtype != X.dtype:
-        return a.dot(X)
-    if len(a) <= FEW_OUTPUTS and X.size < CACHED_ENTRIES[1]:
-        return np.array([row.dot(X) for row in a])
-    is_thin = len(a) <= THIN_OUTPUTS and len(X) >= LONG_SUM
-    if is_thin and (X.flags.f_contiguous or X.itemsize == 8):
-        return np.ascontiguousarray((X.T @ a.T).T)
-    return a @ X
-
-
 def linear(X: np.ndarray | sparse.sparray, w: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return the logits, of shape (outputs, samples)."""
     if X.dtype == np.uint8:  # NumPy would cast it whole
         return Block(X).logits_in(np.column_stack((w, b)), w.dtype)
-    Z = _with_rows(w, X)
+    Z = with_rows(w, X)
     if Z.itemsize < b.itemsize:
         return Z + b[:, None]
     Z += b[:, None]
@@ -122,7 +92,7 @@ class Block:
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
         """Return each column's sum, under each row of sample weights."""
-        return product(weights, self.X)
+        return with_rows(weights, self.X.T)
 
     def gradient(self, dZ: np.ndarray) -> np.ndarray:
         gradient = np.empty((len(dZ), self.X.shape[1] + 1), dZ.dtype)
@@ -218,7 +188,7 @@ class SparseBlock(Block):
         return self.X.tocsc()
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
-        return _with_rows(weights, self._columns)
+        return with_rows(weights, self._columns)
 
     def _with_values(self, values: np.ndarray) -> SparseBlock:
         """Return other values in the same places. SciPy would copy the places too."""

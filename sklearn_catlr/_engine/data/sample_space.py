@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg.blas import dsymv
 
 from ..memo import Memo
-from .blocks import FEW_OUTPUTS, product
 from .gram import gram, times_rows, weights_from
+from .products import FEW_OUTPUTS, product
 
 CACHE_LINE = 8  # float64 values
 HALF_PAYS = 256  # from this size, reading half of the matrix repays a slower call
