@@ -88,11 +88,12 @@ class Host:
 
     def at_labels(self, by_class: Array, y: Array) -> Array:
         """Of (models, classes, samples), return the entries of the classes in ``y``."""
-        return by_class.take(self._places(by_class, y))
+        return by_class.ravel()[self._places(by_class, y)]
 
     def less_one_at_labels(self, by_class: Array, y: Array) -> Array:
         """Take 1 from those entries. It may overwrite ``by_class``, in C order."""
-        by_class.ravel()[self._places(by_class, y)] -= 1
+        one = by_class.dtype.type(1)  # any other type takes a far slower loop
+        np.subtract.at(by_class.ravel(), self._places(by_class, y).ravel(), one)
         return by_class
 
 

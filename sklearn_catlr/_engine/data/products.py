@@ -14,9 +14,10 @@ TRANSPOSING = 1.6  # a number, in the time of multiplying a stored entry
 # OpenBLAS's kernels for small matrices skip the repacking, within these limits.
 TILE_MULTIPLICATIONS = 1_000_000
 TILE_RESULTS, TILE_SUM = 1200, 32  # most and least, if both factors run along the sum
-TILED_OUTPUTS = 16  # with more, repacking pays
 TILED_ENTRIES = 2**22  # a larger matrix is no block, and may have BLAS's threads
-VECTOR, SHORTEST_TILE = 8, 24
+TILED_OUTPUTS = 32  # with more, repacking is faster than tiles of columns
+TILE_ROWS_AN_OUTPUT, LONG_TILE = 3, 200  # either repays a sum over the tiles of rows
+VECTOR = 8  # entries
 
 
 def product(a: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -61,20 +62,17 @@ def _by_column_tiles(a: np.ndarray, X: np.ndarray, length: int) -> np.ndarray:
 
 def _block_product(a: np.ndarray, X: np.ndarray) -> np.ndarray:
     """Return ``a @ X``, in tiles that each lie together in memory, if those pay."""
-    pays = (
-        1 < len(a) <= TILED_OUTPUTS
-        and CACHED_ENTRIES[0] < X.size <= TILED_ENTRIES
-        and a.dtype == X.dtype
-        and blas_has_small_kernels()
-    )
-    if pays and X.itemsize in X.strides:
-        is_by_rows = X.strides[1] == X.itemsize
-        across = X.shape[1] if is_by_rows else len(X)
-        length = TILE_MULTIPLICATIONS // (len(a) * across) // VECTOR * VECTOR
-        if is_by_rows and length >= SHORTEST_TILE:
-            return _by_row_tiles(a, X, length)
-        if not is_by_rows and length:
-            return _by_column_tiles(a, X, length)
+    k, is_block = len(a), CACHED_ENTRIES[0] < X.size <= TILED_ENTRIES
+    if k > 1 and is_block and a.dtype == X.dtype and blas_has_small_kernels():
+        height, width = (
+            TILE_MULTIPLICATIONS // (k * across) // VECTOR * VECTOR
+            for across in X.shape[::-1]
+        )
+        if X.strides[1] == X.itemsize:
+            if height >= min(TILE_ROWS_AN_OUTPUT * k, LONG_TILE):
+                return _by_row_tiles(a, X, height)
+        elif X.strides[0] == X.itemsize and width and k <= TILED_OUTPUTS:
+            return _by_column_tiles(a, X, width)
     return product(a, X)
 
 
