@@ -13,6 +13,7 @@ from sklearn.preprocessing import scale
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
+from sklearn_catlr._engine.hessian import estimate
 from sklearn_catlr._engine.ladder import first_rung, ladder_for
 from sklearn_catlr._engine.methods import Classes
 from sklearn_catlr._engine.plan import Form, Job, Space
@@ -157,6 +158,18 @@ def far_apart():
 )
 def test_the_steps_of_an_automatic_fit_are_few(problem, most):
     assert GDLogisticRegression().fit(*problem()).n_iter_ <= most
+
+
+@pytest.mark.parametrize("stride", [3, 9])
+def test_classes_that_take_turns_are_all_seen_by_a_sample(stride, monkeypatch):
+    monkeypatch.setattr(estimate, "stride_for", lambda n, fraction: stride)
+    rng, y = np.random.default_rng(0), np.arange(27_000) % 9
+    X = rng.normal(size=(9, 20))[y] + rng.normal(size=(len(y), 20))
+    shuffled = rng.permutation(len(y))
+    in_turns = GDLogisticRegression().fit(X, y)
+    mixed = GDLogisticRegression().fit(X[shuffled], y[shuffled])
+    assert in_turns.n_iter_ <= mixed.n_iter_ + 3
+    assert in_turns.loss_curve_[-1] == pytest.approx(mixed.loss_curve_[-1], rel=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:The best alpha")

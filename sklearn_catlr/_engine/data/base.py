@@ -10,7 +10,7 @@ import numpy as np
 from .. import plan
 from ..links import Link
 from ..propagate import propagate
-from .blocks import ALL, Rows
+from .blocks import ALL, Rows, SparseBlock
 from .moments import (
     SAMPLING_LOGITS,
     Curvature,
@@ -21,6 +21,7 @@ from .moments import (
     joint_moments,
     sampled_moments,
 )
+from .thinning import spread_out, thinned
 
 Sums = tuple[np.ndarray, ...]
 Term = Callable[[Rows], Sums]  # one block's part of some sums
@@ -58,15 +59,18 @@ def _cost(link: Link, weights: np.ndarray, dtype: type, rows: Rows) -> Sums:
 
 
 def _column_sums(stride: int, rows: Rows) -> Sums:
-    (X, _, share), _ = rows.every(stride)
-    share = share[:1, :]
+    X, share = rows.X, rows.share[:1, :]
+    if stride > 1 and not isinstance(X, SparseBlock):
+        picked = spread_out(share.shape[1], stride)
+        X, share = X.on_rows(picked), X.device.pick(share, picked, axis=1)
     return X.sums(share), X.squares(share), X.device.sum(share)[None]
 
 
 def _overlaps(stride: int, means: np.ndarray, units: np.ndarray, rows: Rows) -> Sums:
     """Return the sum of the squared products of pairs of rows, and their number."""
     xp = rows.X.device
-    picked = stride * np.flatnonzero(xp.fetch(rows.share[0, ::stride]))
+    picked = spread_out(rows.y.shape[1], stride)
+    picked = picked[xp.fetch(xp.pick(rows.share[0, :], picked)) > 0]
     S = rows.X.centred(picked, ALL, means, float) / xp.cast(units, float)
     products, count = xp.fetch(S @ S.T), len(picked)
     np.fill_diagonal(products, 0)
@@ -79,7 +83,7 @@ def _second_moment_times(v: np.ndarray, dtype: type, rows: Rows) -> Sums:
 
 
 def _confusion(curvature: Curvature, stride: int, rows: Rows) -> Sums:
-    rows, _ = rows.every(stride)
+    rows, _ = thinned(rows, stride)
     xp = rows.X.device
     A = xp.at_least(curvature.probabilities(rows), LEAST_CONFUSION)
     A *= xp.sqrt(xp.cast(rows.share, xp.dtype_of(A)))

@@ -64,6 +64,10 @@ class Block:
     def part(self, start: int, stop: int) -> Block:
         return Block(self.X[start:stop])
 
+    def on_rows(self, rows: np.ndarray) -> Block:
+        """Return a copy of these rows."""
+        return Block(_chosen(self.X, rows))
+
     def on_columns(self, columns: np.ndarray) -> Block:
         """Return a copy of these columns."""
         X = self.X
@@ -111,10 +115,6 @@ class Block:
     @cached_property
     def in_float32(self) -> Block:
         return self.astype(np.float32)
-
-    def every(self, stride: int) -> tuple[Block, int]:
-        """Return every so many rows, and the stride that could be taken for free."""
-        return Block(self.X[::stride]), stride
 
     def dense_rows(self, rows: np.ndarray, columns: Columns) -> np.ndarray:
         """Return a copy of some entries. ``columns`` that are all, are in order."""
@@ -204,9 +204,6 @@ class SparseBlock(Block):
     def logits_in(self, weights: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         return self.astype(dtype).logits(weights)
 
-    def every(self, stride: int) -> tuple[Block, int]:
-        return self, 1
-
     def dense_rows(self, rows: np.ndarray, columns: Columns) -> np.ndarray:
         chosen = self.X[rows]
         return (chosen if isinstance(columns, slice) else chosen[:, columns]).toarray()
@@ -241,12 +238,6 @@ class Rows(NamedTuple):
     def part(self, start: int, stop: int) -> Rows:
         y, share = self.y[:, start:stop], self.share[:, start:stop]
         return Rows(self.X.kept_part(start, stop), y, share)
-
-    def every(self, stride: int) -> tuple[Rows, int]:
-        if stride == 1:
-            return self, 1
-        X, stride = self.X.every(stride)
-        return Rows(X, self.y[:, ::stride], self.share[:, ::stride]), stride
 
     def in_blocks(self, length: int) -> Iterator[Rows]:
         if (n := self.y.shape[1]) <= length:

@@ -16,6 +16,7 @@ from ..._support.devices import Array, device_of
 from ..links import Link
 from ..threads import even_runs
 from .blocks import Block, Columns, Rows
+from .thinning import thinned
 
 SAMPLING_LOGITS = 2**20  # rows are drawn within blocks that have this many logits
 CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only costs time
@@ -46,7 +47,7 @@ class Curvature(NamedTuple):
     def probabilities(self, rows: Rows) -> Array:
         X, xp = rows.X, rows.X.device
         if not self.weights.any():
-            shape = len(self.weights), X.X.shape[0]
+            shape = len(self.weights), rows.y.shape[1]
             return xp.filled(shape, 1 / self.link.n_classes, self.dtype)
         Z = X.logits_in(self.weights, self.dtype)
         p, damping = self.link.activate(Z), float(self.damping)
@@ -157,7 +158,7 @@ def centred_rows(
 
 def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Moments:
     xp = rows.X.device
-    rows, stride = rows.every(sampling.stride)
+    rows, stride = thinned(rows, sampling.stride)
     s, d = curvature.of(rows), sampling.centre.shape[-1]
     probes = None if sampling.probes is None else xp.put(sampling.probes)
     k = s.shape[0]
@@ -223,7 +224,7 @@ def joint_moments(
     ``places`` holds each class's columns, among those of ``sampling``.
     """
     xp = rows.X.device
-    rows, stride = rows.every(sampling.stride)
+    rows, stride = thinned(rows, sampling.stride)
     p = xp.at_least(curvature.probabilities(rows), NEGLIGIBLE_CURVATURE**0.5)
     others = _others(p)
     by_row = xp.sum(p * others, axis=0)

@@ -60,8 +60,8 @@ class DeviceBlock(Block):
         xp, X = self.device, self.astype(np.float32).X
         return xp.fetch(xp.vecdot(X, X))
 
-    def every(self, stride: int) -> tuple[Block, int]:
-        return DeviceBlock(self.X[::stride, :]), stride
+    def on_rows(self, rows: np.ndarray) -> DeviceBlock:
+        return DeviceBlock(self.device.pick(self.X, rows))
 
     def centred(
         self, rows: np.ndarray, columns: Columns, centre: np.ndarray, dtype: type
