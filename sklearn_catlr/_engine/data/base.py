@@ -11,6 +11,7 @@ from .. import plan
 from ..links import Link
 from ..propagate import propagate
 from .blocks import ALL, Rows, SparseBlock
+from .drawing import spread_out, thinned
 from .moments import (
     SAMPLING_LOGITS,
     Curvature,
@@ -21,7 +22,6 @@ from .moments import (
     joint_moments,
     sampled_moments,
 )
-from .thinning import spread_out, thinned
 
 Sums = tuple[np.ndarray, ...]
 Term = Callable[[Rows], Sums]  # one block's part of some sums

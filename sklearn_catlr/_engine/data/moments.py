@@ -16,11 +16,9 @@ from ..._support.devices import Array, device_of
 from ..links import Link
 from ..threads import even_runs
 from .blocks import Block, Columns, Rows
-from .thinning import thinned
+from .drawing import draw, thinned
 
 SAMPLING_LOGITS = 2**20  # rows are drawn within blocks that have this many logits
-CANDIDATES_A_DRAW = 8  # looking at more rows than this for each drawn only costs time
-FEWEST_CANDIDATES = 50_000
 DRAWN_ENTRIES, FEWEST_DRAWN = 2**19, 256  # copied out of X at a time
 ROWS_A_SQUARE, MOST_DRAWN_ENTRIES = 2, 2**21  # for each column, to be worth its result
 JOINT_BAND = 512  # rows of a joint matrix to a product, so that it needs little memory
@@ -113,35 +111,6 @@ class Moments(NamedTuple):
     second: np.ndarray  # or one for all the groups
 
 
-def stride_for(n_rows: int, fraction: float) -> int:
-    wanted = max(FEWEST_CANDIDATES, CANDIDATES_A_DRAW * fraction * n_rows)
-    return max(1, int(n_rows / wanted))
-
-
-def _draw(s: Array, fraction: float, X: Block | None) -> tuple[np.ndarray, Array]:
-    """Pick about ``fraction`` of the rows, alike for each group in ``s``.
-
-    Return them, and each group's unbiased weights on them. Given ``X``, its larger
-    rows are the likelier.
-    """
-    xp = device_of(s)
-    if fraction >= 1 or not (totals := xp.fetch(xp.sum(s, axis=1))).any():
-        (picked,) = xp.fetch(xp.sum(s, axis=0)).nonzero()
-        return picked, s if len(picked) == s.shape[1] else xp.pick(s, picked, axis=1)
-    inverses = np.divide(1, totals, out=np.zeros_like(totals), where=totals > 0)
-    scores = xp.fetch(s[0, :] if len(totals) == 1 else xp.put(inverses) @ s)
-    chances = scores / scores.sum()
-    if X is not None:
-        by_size = chances * X.squared_norms
-        chances = np.fmax(chances, by_size / by_size.sum())  # past any that overflow
-    chances *= max(1, fraction * len(scores))
-    chances.clip(0, 1, out=chances)
-    # Evenly spaced marks on the running total: no randomness, and little variance.
-    marks = np.append(0.5, chances).cumsum().astype(np.intp)
-    picked = np.flatnonzero(marks[1:] > marks[:-1])
-    return picked, xp.pick(s, picked, axis=1) / xp.put(chances[picked])
-
-
 def centred_rows(
     X: Block, picked: np.ndarray, sampling: Sampling, width: int
 ) -> Iterator[tuple[slice, Array]]:
@@ -176,8 +145,8 @@ def sampled_moments(curvature: Curvature, sampling: Sampling, rows: Rows) -> Mom
         X, columns = X.for_many_draws(sampling.columns, d)
         sampling = sampling._replace(columns=columns)
     for number, pool in enumerate(pools):
-        picked, weights = _draw(s[pool, :], stride * sampling.fraction, sized)
-        weights = xp.cast(weights, sampling.dtype) * stride
+        picked, weights = draw(s[pool, :], stride * sampling.fraction, sized)
+        weights = xp.cast(weights, sampling.dtype)
         mass[pool] = xp.fetch(xp.sum(xp.cast(weights, float), axis=1))
         pooled = xp.sum(weights, axis=0, keepdims=True) if sampling.shared else weights
         roots, blocks = xp.sqrt(pooled), second[pool] if width else ()
@@ -228,8 +197,8 @@ def joint_moments(
     p = xp.at_least(curvature.probabilities(rows), NEGLIGIBLE_CURVATURE**0.5)
     others = _others(p)
     by_row = xp.sum(p * others, axis=0)
-    picked, drawn = _draw(rows.share * by_row, stride * sampling.fraction, rows.X)
-    root = xp.sqrt(stride * drawn / xp.pick(by_row, picked))
+    picked, drawn = draw(rows.share * by_row, stride * sampling.fraction, rows.X)
+    root = xp.sqrt(drawn / xp.pick(by_row, picked))
     p, others = (
         xp.cast(root * xp.pick(each, picked, axis=1), sampling.dtype)
         for each in (p, others)

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 
 from ..data.blocks import ALL, Columns
-from ..data.moments import Curvature, Sampling, stride_for
+from ..data.drawing import stride_for
+from ..data.moments import Curvature, Sampling
 from ..ladder import (
     first_rung,
     ladder_for,

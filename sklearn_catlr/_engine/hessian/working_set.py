@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..data.moments import Curvature, Sampling, stride_for
+from ..data.drawing import stride_for
+from ..data.moments import Curvature, Sampling
 from ..ladder import widest_block
 from ..methods import Classes, Method
 from ..objective import Objective
