@@ -189,3 +189,11 @@ def test_few_rows_a_class_get_advice_on_their_folds():
     with pytest.warns(UserWarning, match="100% of the held-out rows") as caught:
         GDLogisticRegressionCV(cv=KFold(5)).fit(X, y)
     assert caught[0].filename == __file__
+
+
+def test_a_large_class_with_no_weight_is_no_fault_of_the_folds():
+    X, y = table(100, 4)
+    y[:60] = 2
+    search = GDLogisticRegressionCV(alphas=[1]).fit(X, y, sample_weight=y < 2)
+    alone = GDLogisticRegression().fit(X[60:], y[60:])
+    assert (search.predict(X) == alone.predict(X)).all()

@@ -132,7 +132,7 @@ def test_each_class_gets_its_own_block(estimated, most_unpacked, fraction):
     sampling = Sampling(False, fraction, 1, columns, np.zeros(3), None, np.float64)
     with (
         patch.object(blocks, "UNPACKED_ENTRIES", most_unpacked),
-        patch.object(moments, "_draw", lambda s, *_: (np.arange(50), s)),
+        patch.object(moments, "draw", lambda s, *_: (np.arange(50), s)),
     ):
         found = data.sampled_moments(curvature, sampling).second
     for c, block in enumerate(found):

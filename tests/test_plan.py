@@ -13,6 +13,8 @@ from sklearn.preprocessing import scale
 
 from sklearn_catlr import GDLogisticRegression, GDLogisticRegressionCV
 from sklearn_catlr._engine import plan
+from sklearn_catlr._engine.data.blocks import Block, Rows
+from sklearn_catlr._engine.data.drawing import thinned
 from sklearn_catlr._engine.hessian import estimate
 from sklearn_catlr._engine.ladder import first_rung, ladder_for
 from sklearn_catlr._engine.methods import Classes
@@ -158,6 +160,29 @@ def far_apart():
 )
 def test_the_steps_of_an_automatic_fit_are_few(problem, most):
     assert GDLogisticRegression().fit(*problem()).n_iter_ <= most
+
+
+def test_tall_rows_couple_their_classes_from_a_sample():
+    X = np.random.default_rng(0).normal(size=(60_000, 12))
+    model = GDLogisticRegression().fit(X, X[:, :5].argmax(axis=1))
+    assert model.n_iter_ <= 14  # with a block for each class, it takes 25
+    ladder = ladder_for(dense(*X.shape, 5))
+    rows = [each.n_rows for each in ladder if each.classes is Classes.JOINT]
+    assert rows[0] < len(X) / 3
+    assert rows[-1] == len(X)
+
+
+@pytest.mark.parametrize("kind", ["weights", "sizes"])
+def test_heavy_and_large_rows_are_always_candidates(kind):
+    n, special = 10_000, [17, 4242, 9998]
+    X, share = np.ones((n, 2)), np.ones((1, n))
+    (share.T if kind == "weights" else X)[special] *= 300
+    rows = Rows(Block(X), np.arange(n)[None], share)
+    candidates, stride = thinned(rows, 10)
+    assert set(special) < set(candidates.y[0])
+    assert stride > 5
+    sizes = candidates.X.squared_norms
+    assert candidates.share @ sizes == pytest.approx(share @ (X**2).sum(1), rel=0.01)
 
 
 @pytest.mark.parametrize("stride", [3, 9])

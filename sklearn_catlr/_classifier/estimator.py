@@ -57,7 +57,8 @@ class GDLogisticRegression(CallbackSupportMixin, LinearClassifier, SharingClones
         the course, and otherwise 1, as in scikit-learn.
     l1_ratio : float, default=0.0
         The share of L1 in the penalty, from 0 (ridge) to 1 (lasso). Above 0, weights
-        can be exactly zero, and a fixed-rate step ends with soft thresholding.
+        can be exactly zero, and a fixed-rate step ends with soft thresholding. At a
+        fixed rate, also set ``alpha``, or there is no penalty to share.
     tol : float, default=1e-6
         How near the optimal objective to end, relative to it. Unused at a fixed rate.
     fit_intercept : bool, default=True

@@ -7,6 +7,7 @@ and climbs once its slowness has cost a good part of a better estimate's price.
 from functools import lru_cache
 
 from .methods import (
+    FEWEST_ROWS,
     WIDEST_STACKED,
     Classes,
     Method,
@@ -23,6 +24,7 @@ SKETCH_RANKS, LEAST_RANK, FEATURES_A_RANK = (160, 500), 50, 6
 HEADS = (400, 1200)  # of sparse data, the columns that get a dense block
 HEAD_A_COMMON = 1.5  # a table's first head also takes in the next commonest columns
 THIN_DENSITY = 0.05  # words and one-hot columns are under it, and pixels over
+ROWS_A_JOINT_WEIGHT, JOINT_ROWS_GROWTH = 8, 4  # at first, and from rung to rung
 CHEAPER = 0.7  # a rung must cost under this share of the next one's price
 FAR_CHEAPER = 0.25  # and this share of sparse factors', or it would only delay them
 
@@ -41,6 +43,18 @@ JOINT_HASTE = 3  # a matrix over all classes ends a descent so many times sooner
 
 def _treatments(job: Job) -> list[Classes]:
     return [Classes.SHARED, Classes.OWN] if job.n_outputs > 1 else [Classes.OWN]
+
+
+def joints(job: Job, size: int, rows_a_weight: int, float32: bool) -> list[Method]:
+    """Return methods for one matrix over all classes, from ever more of the rows.
+
+    Too few rows make every step overshoot, and only the descent shows how many do.
+    """
+    n_rows, methods = max(FEWEST_ROWS, rows_a_weight * size), []
+    while not job.is_small and n_rows < CHEAPER * job.n_samples:
+        methods.append(joint(job, size, n_rows, float32))
+        n_rows *= JOINT_ROWS_GROWTH
+    return [*methods, joint(job, size, job.n_samples, float32)]
 
 
 def _methods(job: Job) -> list[Method]:
@@ -64,7 +78,9 @@ def _methods(job: Job) -> list[Method]:
         own = [each for each in methods if each.classes is Classes.OWN]
         methods[1:] = [each._replace(fewest_passes=SLOW_PASSES) for each in own]
     methods.append(blocks(job, Classes.OWN, d, None, n))  # a sample misses outliers
-    return [*methods, joint(job, k * (d + 1), n, False)] if k > 1 else methods
+    if k > 1:
+        methods += joints(job, job.n_weights, ROWS_A_JOINT_WEIGHT, float32=False)
+    return methods
 
 
 def _for_table(job: Job, methods: list[Method], n_common: int) -> list[Method]:
@@ -114,8 +130,8 @@ def with_sparse_factors(
     )
     if has_as_good or exact.nbytes > SPARSE_FACTOR_BYTES:
         return ladder
-    joints = [each for each in ladder if each.classes is Classes.JOINT]
-    return *ladder[:n_done], *cheaper, exact, *joints
+    whole_joint = [each for each in ladder[-1:] if each.classes is Classes.JOINT]
+    return *ladder[:n_done], *cheaper, exact, *whole_joint
 
 
 def widest_block(n_blocks: int, float32: bool) -> int:

@@ -10,7 +10,7 @@ FACTOR_ENTRY_BYTES = 24  # a value and an index, in both triangles
 WIDEST_STACKED = 128
 
 # How many rows an estimate draws.
-ROWS_A_DIRECTION, ROWS_A_JOINT_DIRECTION, ROWS_A_CLASS = 6, 3, 100
+ROWS_A_DIRECTION, ROWS_A_CLASS = 6, 100
 FEWEST_ROWS = 1000
 
 # What things cost, in the units of `plan`.

@@ -7,6 +7,8 @@ here changes a result, beyond rounding or the tolerance.
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 # What things cost.
 SPARSE_ENTRY_WORK = 6
 OUTPUTS_A_READ = 3  # multiplying an entry by this many takes as long as reading it
@@ -66,6 +68,7 @@ SMALL_STEP_WORK = 1e6
 PAIR_WORK = 20  # for each weight, of one remembered step
 HISTORY_BYTES = 60e6
 SHORTEST_HISTORY, LONGEST_HISTORY = 5, 40
+FLOAT32_WEIGHTS = 10_000  # with more, passes over the weights are much of a step
 FLOAT32_WORK = 4e5  # a shorter pass gains too little from float32
 CAST_OUTPUTS = 3  # with fewer, casting each block costs more than it saves
 FLOAT32_COPY_BYTES = 32e6
@@ -105,6 +108,10 @@ class Job(NamedTuple):
     is_uint8: bool = False
     is_packed: bool = False  # the products read bytes
     in_row_basis: bool = False  # and so X is triangular
+
+    @property
+    def n_weights(self) -> int:
+        return self.n_outputs * (self.n_features + 1)
 
     @property
     def pass_work(self) -> float:
@@ -280,9 +287,13 @@ def models_a_batch(job: Job, n_checkpoints: int) -> int:
 
 def history_length(job: Job) -> int:
     """Return how many steps L-BFGS remembers: no more than a pass's time can read."""
-    n_weights = job.n_outputs * (job.n_features + 1)
-    affordable = min(job.step_work / PAIR_WORK, HISTORY_BYTES / 16) / n_weights
+    affordable = min(job.step_work / PAIR_WORK, HISTORY_BYTES / 16) / job.n_weights
     return int(min(max(affordable, SHORTEST_HISTORY), LONGEST_HISTORY))
+
+
+def step_type(job: Job) -> type:
+    """Return the precision of those steps, and of the weights in a float32 descent."""
+    return np.float32 if job.n_weights > FLOAT32_WEIGHTS else np.float64
 
 
 def copies_to_float32(job: Job) -> bool:

@@ -3,23 +3,20 @@
 from typing import NamedTuple
 
 from .ladder import (
-    CHEAPER,
     EXACT_PRICE,
     HEADS,
     RENT,
     SMALL_JOB_PRICE,
     UNPROMISING_RENT,
+    joints,
     widest_block,
 )
 from .methods import (
-    FEWEST_ROWS,
     FLOAT32_PRODUCTS_A_READ,
     ROWS_A_DIRECTION,
-    ROWS_A_JOINT_DIRECTION,
     Classes,
     Method,
     blocks,
-    joint,
 )
 from .plan import Form, Job
 
@@ -28,7 +25,7 @@ EXACT_JOINT_PRICE = 40  # on a cheaper rung, a small job would crawl
 BARGAIN_PRICE, JOINT_BARGAIN_PRICE = 6, 20
 FREE_FLOAT64_PRODUCTS = 3e7  # of a joint matrix, whose flat directions float32 blurs
 LEAST_SOLVING_WORK = 1e6  # the Python of minimising even the smallest model
-JOINT_ROWS_GROWTH = 4
+ROWS_A_WORKING_WEIGHT = 3  # in the first joint matrix
 SHARED_WIDENING = 2  # of the first width
 NARROWEST, SMALL_WIDTH = 20, 100
 
@@ -78,7 +75,7 @@ def working_ladder(
     ]
     if is_joint:
         is_large = job.n_samples * size**2 > FREE_FLOAT64_PRODUCTS
-        rungs += _joints(job, size, float32 and is_large)
+        rungs += joints(job, size, ROWS_A_WORKING_WEIGHT, float32 and is_large)
     highest_price = EXACT_JOINT_PRICE if is_joint else EXACT_PRICE
     if job.is_small and rungs[-1].price <= highest_price:
         return (rungs[-1]._replace(price=SMALL_JOB_PRICE),)
@@ -88,18 +85,6 @@ def working_ladder(
     bargain = JOINT_BARGAIN_PRICE if is_joint else BARGAIN_PRICE
     is_bargain = rungs[-1].is_newton and rungs[-1].price <= bargain
     return (rungs[-1],) if is_bargain else tuple(rungs)
-
-
-def _joints(job: Job, size: int, float32: bool) -> list[Method]:
-    """Return methods for one matrix over all classes, from ever more of the rows.
-
-    Too few rows make every step overshoot, and only the descent shows how many do.
-    """
-    n_rows, methods = max(FEWEST_ROWS, ROWS_A_JOINT_DIRECTION * size), []
-    while not job.is_small and n_rows < CHEAPER * job.n_samples:
-        methods.append(joint(job, size, n_rows, float32))
-        n_rows *= JOINT_ROWS_GROWTH
-    return [*methods, joint(job, size, job.n_samples, float32)]
 
 
 def working_rent(job: Job) -> float:

@@ -86,14 +86,18 @@ class Fold:
         return self.weighted.targets(self._samples.y)
 
 
-def _check_overlap(folds: list[Fold], y: np.ndarray) -> None:
+def _check_overlap(folds: list[Fold], samples: Samples) -> None:
     """Warn if the scores rest on classes that no fit could have learnt."""
-    is_learnt = [np.take(fold.weighted.mask, y[fold.test]) for fold in folds]
-    if (share := 1 - np.concatenate(is_learnt).mean()) > MOST_UNLEARNT:
+    unlearnt = held_out = 0.0
+    for fold in folds:
+        weights = samples.weights[fold.test]
+        unlearnt += weights @ ~np.take(fold.weighted.mask, samples.y[fold.test])
+        held_out += weights.sum()
+    if unlearnt > MOST_UNLEARNT * held_out:
         message = (
-            f"{share:.0%} of the held-out rows are of classes that their fold never "
-            "trains on, so the scores say little. If the rows are sorted by class, "
-            "shuffle or stratify the folds."
+            f"{unlearnt / held_out:.0%} of the held-out rows are of classes that their "
+            "fold never trains on, so the scores say little. If the rows are sorted by "
+            "class, shuffle or stratify the folds."
         )
         warnings.warn(message, stacklevel=7)
 
@@ -114,5 +118,5 @@ def make_folds(
         raise ValueError("cv gave no splits. Was it an iterator, already used?")
     if empty := [fold.number for fold in folds if not len(fold.test)]:
         raise ValueError(f"Fold {empty[0]} cannot be scored: it holds out no rows.")
-    _check_overlap(folds, samples.y)
+    _check_overlap(folds, samples)
     return folds

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
 
-FLOAT32_WEIGHTS = 10_000  # with more, reading the history is much of a step
+from .. import plan
 
 
 def less_mean(by_class: np.ndarray) -> np.ndarray:
@@ -19,9 +19,11 @@ class History:
     Each use of them is one matrix product, and a step needs one preconditioning.
     """
 
-    def __init__(self, n_weights: int, length: int) -> None:
-        self.dtype: type = np.float32 if n_weights > FLOAT32_WEIGHTS else np.float64
-        self._pairs = np.empty((length, 2, n_weights), self.dtype)
+    def __init__(self, job: plan.Job) -> None:
+        length = plan.history_length(job)
+        self._pairs: np.ndarray = np.empty(
+            (length, 2, job.n_weights), plan.step_type(job)
+        )
         self._slots: list[int] = []  # oldest first
         # Products of an older step, or solved change, with a newer change.
         self._products = np.zeros((2, length, length))

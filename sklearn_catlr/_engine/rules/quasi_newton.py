@@ -30,7 +30,7 @@ class QuasiNewton(Automatic):
         start = less_mean(start)  # which no step changes
         super().__init__(objective, start, tol, hessian.schedule, to_weights)
         self._hessian, self._stretch = hessian, 1.0
-        self._history = History(start.size, plan.history_length(objective.data.job))
+        self._history = History(objective.data.job)
 
     @property
     def position(self) -> np.ndarray:
@@ -41,9 +41,8 @@ class QuasiNewton(Automatic):
 
     def _begin(self) -> None:
         super()._begin()
-        # Passes over very many weights take longer than those over the rows.
         if self._objective is not self._exact:
-            self._point = self._point.astype(self._history.dtype)
+            self._point = self._point.astype(plan.step_type(self._exact.data.job))
 
     def _aim(self, solved: np.ndarray) -> None:
         """Choose a direction, given the inverse Hessian times the gradient."""

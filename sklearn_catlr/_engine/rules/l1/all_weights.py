@@ -7,7 +7,6 @@ projected gradient steps, each of which applies the ridge's inverse Hessian once
 
 import numpy as np
 
-from ... import plan
 from ...hessian.estimate import Hessian
 from ...hessian.schedule import Schedule
 from ...objective import Objective
@@ -35,7 +34,7 @@ class AllWeights:
     ) -> None:
         self._hessian, self._penalty, self._tol = hessian, objective.penalty, tol
         weights = slopes.point.weights
-        self._history = History(weights.size, plan.history_length(objective.data.job))
+        self._history = History(objective.data.job)
         self._limits = np.full(weights.shape[1], self._penalty.threshold)
         self._limits[-1] = 0
         wanted = np.where(weights != 0, np.copysign(np.inf, weights), -slopes.centred)
