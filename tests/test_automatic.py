@@ -279,3 +279,20 @@ def test_unscaled_photos_with_copies_under_other_labels_take_few_steps(k):
     X, y = np.vstack((X, X[:10])), np.append(y, (y[:10] + 1) % k)
     model = GDLogisticRegression(num_iterations=120).fit(X, y)
     assert_optimal(model, X.astype(float), y, np.ones(len(y)), 1)
+
+
+def test_a_descent_that_rounding_keeps_from_settling_leaves_float32(monkeypatch):
+    evaluate, rng, n_rough = Objective.evaluate, np.random.default_rng(0), []
+
+    def roughly(objective, weights):
+        cost, gradient = evaluate(objective, weights)
+        if objective.dtype == np.float32:
+            n_rough.append(1)
+            gradient += rng.normal(0, 1e-6, gradient.shape)
+        return cost, gradient
+
+    monkeypatch.setattr(Objective, "evaluate", roughly)
+    X, y = table(20_000, 30, 4)
+    model = GDLogisticRegression(alpha=1e-3).fit(X, y)
+    assert 0 < len(n_rough) < 19
+    assert_optimal(model, X, y, alpha=1e-3)

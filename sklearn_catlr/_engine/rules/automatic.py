@@ -15,7 +15,8 @@ from .descent import Descent
 from .line_search import Found, Point, line_search, noise_in
 from .stopping import Stopping
 
-FLOAT32_GRADIENT_REACH = 1e-4  # gradients see gaps this far under the cost's noise
+FLOAT32_REACH = 1e-4  # gradients see gaps this far under the cost's noise
+FLOAT32_WANDERING = 0.1  # or only this far, if the loss is flat along some direction
 FLOAT32_TOL = 1e-4  # float32 can confirm so loose a tolerance by itself
 
 
@@ -27,6 +28,7 @@ class Automatic(Descent):
 
     _direction: np.ndarray | None = None  # until one is needed
     _estimated_gap: float  # what the latest direction promised
+    _previous_gap = np.inf
 
     def __init__(
         self,
@@ -137,12 +139,17 @@ class Automatic(Descent):
         self._point = Point.at(self._exact, self.position)
         self._stopping.forget_costs()
 
+    def _has_outrun_float32(self) -> bool:
+        """Tell whether the gap is too small to see, or rounding has made it grow."""
+        gap, noise = self._estimated_gap, noise_in(self._point.cost, np.float32)
+        has_grown, self._previous_gap = gap > self._previous_gap, gap
+        return gap < noise * (FLOAT32_WANDERING if has_grown else FLOAT32_REACH)
+
     def _judge(self, found: Found) -> Stop | None:
         schedule, stopping, excess = self._schedule, self._stopping, self._excess()
         if self._objective is not self._exact:
-            reach = FLOAT32_GRADIENT_REACH * noise_in(found.end.cost, np.float32)
             needs_proof = excess <= 1 and self._tol < FLOAT32_TOL
-            if needs_proof or self._estimated_gap < reach:
+            if needs_proof or self._has_outrun_float32():
                 self._go_on_in_float64()
                 self._propose()
                 excess = self._excess()
