@@ -78,9 +78,9 @@ def test_it_recognises_cats_before_and_after_saving(cats, tmp_path):
     pipe = make_pipeline(ImageEmbedder(), GDLogisticRegression())
     pipe.fit(train.images[::3], train.labels[::3])
     save_model(tmp_path / "a.h5", pipe)
-    loaded, predicted = load_model(tmp_path / "a.h5"), pipe.predict(test.images)
-    assert np.mean(predicted == test.labels) >= 0.96
-    assert_array_equal(loaded.predict(test.images), predicted)
+    loaded, few = load_model(tmp_path / "a.h5"), test.images[:3]
+    assert np.mean(loaded.predict(test.images) == test.labels) >= 0.96
+    assert_array_equal(loaded.decision_function(few), pipe.decision_function(few))
     assert (loaded[0].model, len(loaded[0].revision_)) == (MODEL, 40)
     assert loaded[0].precision_ == "int8"
 

@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,8 +55,7 @@ def test_cats_are_unlike_clothes(catlr, real_data, cats, tmp_path, monkeypatch):
         "".join(f"{photo},{photo.parent.name}\n" for photo in some)
     )
     test = real_data / "clothing/test"
-    out = catlr("train", table, "--test", test, "-o", tmp_path / "m.h5")[1]
-    assert float(cells(out, "Test")[0][0].rstrip("%")) > 80
+    assert catlr("train", table, "-o", tmp_path / "m.h5")[0] == 0
     assert isinstance(load_model(tmp_path / "m.h5")[0], ImageEmbedder)
     (tmp_path / "cats").mkdir()
     for index, image in enumerate(cats[1].images[cats[1].target == 1]):
@@ -66,6 +66,8 @@ def test_cats_are_unlike_clothes(catlr, real_data, cats, tmp_path, monkeypatch):
             catlr("predict", tmp_path / "m.h5", folder, "--format", "json")[1]
         )
         shares.append(np.mean(["unlike" in answer["reason"] for answer in answers]))
+    is_right = [each["label"] == Path(each["path"]).parent.name for each in answers]
+    assert np.mean(is_right) > 0.8
     assert shares[0] >= 0.95
     assert shares[1] <= 0.04
 
