@@ -50,7 +50,7 @@ def unchecked_logits(X: Matrix, coef: Array, intercept: Array) -> Array:
     """Return the logits where ``X`` is. The weights are there too, or in NumPy."""
     if (xp := device_of(X)) is HOST:
         with blas_for(X.size * coef.shape[0]):
-            return linear(X, coef, intercept)
+            return linear(X, coef, intercept, has_threads=True)
     dtype = np.promote_types(product_type(X), product_type(coef))
     weights = xp.concat(
         (xp.cast(coef, dtype), xp.cast(intercept, dtype)[:, None]), axis=1

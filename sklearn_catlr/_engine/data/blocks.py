@@ -23,11 +23,16 @@ SQUARED_ENTRIES = 2**16
 UNPACKED_ENTRIES = 2**21  # of sparse rows, as a dense copy to draw from
 
 
-def linear(X: np.ndarray | sparse.sparray, w: np.ndarray, b: np.ndarray) -> np.ndarray:
+def linear(
+    X: np.ndarray | sparse.sparray,
+    w: np.ndarray,
+    b: np.ndarray,
+    has_threads: bool = False,
+) -> np.ndarray:
     """Return the logits, of shape (outputs, samples)."""
     if X.dtype == np.uint8:  # NumPy would cast it whole
         return Block(X).logits_in(np.column_stack((w, b)), w.dtype)
-    Z = with_rows(w, X)
+    Z = with_rows(w, X, has_threads)
     if Z.itemsize < b.itemsize:
         return Z + b[:, None]
     Z += b[:, None]

@@ -1,5 +1,6 @@
 """Rows that another array library holds, as on a GPU. Only their sums leave it."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
@@ -36,13 +37,18 @@ class DeviceBlock(Block):
         Z += weights[:, -1:]
         return Z
 
-    def logits_in(self, weights: Array, dtype: DTypeLike) -> Array:
-        (n, d), weights = self.X.shape, self.device.put(weights)
+    def _cast_parts(self, dtype: DTypeLike) -> Iterator[DeviceBlock]:
+        """Yield runs of the rows, each small enough to copy."""
+        n, d = self.X.shape
         step = plan.device_rows(n, d, 1)
-        if self.dtype == dtype or n <= step:
-            return self.astype(dtype).logits(weights)
-        parts = (self.part(i, i + step).astype(dtype) for i in range(0, n, step))
-        return self.device.concat([part.logits(weights) for part in parts], axis=1)
+        return (self.part(i, i + step).astype(dtype) for i in range(0, n, step))
+
+    def logits_in(self, weights: Array, dtype: DTypeLike) -> Array:
+        weights = self.device.put(weights)
+        if self.dtype == dtype:
+            return self.logits(weights)
+        parts = [part.logits(weights) for part in self._cast_parts(dtype)]
+        return self.device.concat(parts, axis=1)
 
     def sums(self, weights: Array) -> Array:
         return weights @ self.astype(self.device.dtype_of(weights)).X
@@ -57,8 +63,8 @@ class DeviceBlock(Block):
 
     @cached_property
     def squared_norms(self) -> np.ndarray:
-        xp, X = self.device, self.astype(np.float32).X
-        return xp.fetch(xp.vecdot(X, X))
+        xp, parts = self.device, self._cast_parts(np.float32)
+        return xp.fetch(xp.concat([xp.vecdot(part.X, part.X) for part in parts]))
 
     def on_rows(self, rows: np.ndarray) -> DeviceBlock:
         return DeviceBlock(self.device.pick(self.X, rows))

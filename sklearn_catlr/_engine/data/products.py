@@ -76,10 +76,12 @@ def _block_product(a: np.ndarray, X: np.ndarray) -> np.ndarray:
     return product(a, X)
 
 
-def with_rows(a: np.ndarray, X: np.ndarray | sparse.sparray) -> np.ndarray:
-    """Return ``a @ X.T``."""
+def with_rows(
+    a: np.ndarray, X: np.ndarray | sparse.sparray, has_threads: bool = False
+) -> np.ndarray:
+    """Return ``a @ X.T``. If BLAS ``has_threads``, tiles would leave them idle."""
     if isinstance(X, np.ndarray):
-        return _block_product(a, X.T)
+        return product(a, X.T) if has_threads else _block_product(a, X.T)
     # Together, the outputs must be transposed, which is most of the work if X is wide.
     together = FEW_SPARSE_OUTPUTS * X.size + TRANSPOSING * len(a) * sum(X.shape)
     if together < len(a) * X.size:
