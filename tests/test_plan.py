@@ -206,3 +206,11 @@ def test_a_search_starts_each_alpha_at_the_last_optimum():
         lambda: [GDLogisticRegression(alpha=a).fit(X, y) for a in alphas]
     )
     assert warm < 0.7 * cold.total()
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(5000, 32, 1000), (4000, 24, 500), (8000, 40, 400)]
+)
+def test_hundreds_of_classes_start_on_a_shared_block(n, d, k):
+    ladder = ladder_for(dense(n, d, k))
+    assert ladder[first_rung(ladder, redundancy=10)].classes is Classes.SHARED

@@ -23,6 +23,8 @@ FLOAT32_PRODUCTS_A_READ = 25
 FLOAT32_PAYS_PRODUCTS = 1e6
 SKETCH_FACTOR_PRODUCTS = 12  # for each column and each pair of probes
 SHARED_FACTORS = 2
+# A step on so many classes has two threads, and their blocks' short calls have one.
+MANY_BLOCKS, MANY_BLOCKS_FACTOR = 200, 4
 SPARSE_CALLS_WORK, BLOCK_PRODUCT_WORK = 3e6, 15
 SPARSE_FACTOR_WORK = 0.25  # times its entries to the power 1.5, as for a dense one
 
@@ -82,6 +84,8 @@ def blocks(
     factor_work += STACKED_CALLS_WORK if in_stack else FACTOR_CALLS_WORK
     factor_work += FACTOR_ENTRY_WORK * head * width
     work = ESTIMATE_CALLS_WORK + n_blocks * block_work + n_factors * factor_work
+    if n_blocks > MANY_BLOCKS:
+        work *= MANY_BLOCKS_FACTOR
     price = (1 if head == d else 2) + work / job.step_work
     float32 = n * d * d * k >= FLOAT32_PAYS_PRODUCTS
     is_newton = is_own and head == d and rank is None
